@@ -1,0 +1,1 @@
+"""The catalogue of findings, and the Report that holds them."""

@@ -1,0 +1,1 @@
+"""Graph, savings, plan and projection: pure functions of a Trace."""

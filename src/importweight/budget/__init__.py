@@ -1,0 +1,1 @@
+"""Settings, baselines, the cache and the verdict of `check`."""

@@ -1,0 +1,71 @@
+"""The command line: choose the command, load it alone, and turn errors into statuses."""
+
+import os
+import signal
+import sys
+from collections.abc import Sequence
+from importlib import import_module
+from typing import NoReturn
+
+from importweight import __version__
+from importweight.model.errors import Status, UsageError
+from importweight.model.wording import printable
+
+COMMANDS = {
+    "fix": "make the edits, and measure what they save",
+    "why": "show which of your lines lead to a module",
+    "graph": "draw the imports, or write a page to explore",
+    "diff": "compare two measurements",
+    "init": "write a budget",
+    "check": "hold workers to the budget",
+    "run": "weigh the workers of a real job",
+    "explain": "name the cause in a crash log",
+}
+
+
+def main(argv: Sequence[str] | None = None) -> NoReturn:
+    arguments = list(sys.argv[1:] if argv is None else argv)
+    _prepare_process()
+    try:
+        status = _dispatch(arguments)
+        sys.stdout.flush()
+    except UsageError as error:
+        print(f"importweight: {printable(str(error))}", file=sys.stderr)
+        status = Status.USAGE
+    except KeyboardInterrupt:
+        status = Status.INTERRUPTED
+    except BrokenPipeError:
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        status = Status.INTERRUPTED
+    sys.exit(status)
+
+
+def _dispatch(arguments: list[str]) -> int:
+    if arguments[:1] in (["--version"], ["-V"]):
+        print(f"importweight {__version__}")
+        return Status.OK
+    name, program = "report", "importweight"
+    if arguments and arguments[0] in COMMANDS:
+        name = arguments.pop(0)
+        program = f"importweight {name}"
+    # What follows `--` is the script's. Commands find it in their context's `obj`.
+    cut = arguments.index("--") if "--" in arguments else len(arguments)
+    command = import_module(f"importweight.cli.{name}")
+    try:
+        command.app(arguments[:cut], prog_name=program, obj=tuple(arguments[cut + 1 :]))
+    except SystemExit as done:
+        if isinstance(done.__context__, BrokenPipeError):
+            return Status.INTERRUPTED  # typer would say 1, which means "over budget".
+        return int(done.code or 0)
+    return Status.OK
+
+
+def _prepare_process() -> None:
+    for stream in (sys.stdout, sys.stderr):
+        if hasattr(stream, "reconfigure"):
+            stream.reconfigure(errors="replace")
+    # Unwind as for Ctrl-C, so that the job is stopped and its files are removed.
+    for name in ("SIGTERM", "SIGHUP", "SIGBREAK"):
+        number = getattr(signal, name, None)
+        if number is not None and signal.getsignal(number) == signal.SIG_DFL:
+            signal.signal(number, signal.default_int_handler)

@@ -1,0 +1,1 @@
+"""Rewriting source, and verifying the result."""

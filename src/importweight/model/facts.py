@@ -1,0 +1,125 @@
+"""What the text of a first-party file says, kept in the Trace so that it needs no files.
+
+A *path* here is a dotted name as the code spells it, such as `np.linalg.norm`. One that starts
+with `@` came through an import inside a function, and is absolute.
+"""
+
+from typing import Literal
+
+from msgspec import Struct
+
+Place = Literal["import", "function", "guard", "annotation"]
+"""When a use runs: at import, in a function, under the guard, or only for a type checker."""
+
+
+class Use(Struct, frozen=True, array_like=True):
+    path: str
+    line: int
+    place: Place
+    holder: int
+    """The line of the function or the top-level statement that would receive the import."""
+    obstacle: str = ""
+    """Why the import cannot be moved to this use."""
+    risk: str = ""
+    """Why moving it there might change the program."""
+
+
+class Binding(Struct, frozen=True, omit_defaults=True):
+    """One name of an import statement."""
+
+    name: str
+    module: str
+    attribute: str | None = None
+    aliased: bool = False
+    uses: tuple[Use, ...] = ()
+    obstacle: str = ""
+
+    @property
+    def target(self) -> str:
+        """All that the statement names: a module, or something in one."""
+        return self.module if self.attribute in (None, "*") else f"{self.module}.{self.attribute}"
+
+    @property
+    def value(self) -> str:
+        """What the name stands for. `import a.b` binds `a`."""
+        return self.target if self.attribute or self.aliased else self.name
+
+
+class ImportLine(Struct, frozen=True, omit_defaults=True):
+    """The module-level import statements that start on one line."""
+
+    line: int
+    end_line: int
+    text: str
+    bindings: tuple[Binding, ...]
+    obstacle: str = ""
+    lazy: bool = False
+
+
+class Statement(Struct, frozen=True, omit_defaults=True):
+    """A top-level statement other than an import."""
+
+    line: int
+    end_line: int
+    text: str
+    kind: Literal["work", "definition", "constant", "guard"]
+    binds: tuple[str, ...] = ()
+    reads: tuple[str, ...] = ()
+    """Paths that it evaluates at import."""
+    calls: tuple[str, ...] = ()
+    changes: tuple[str, ...] = ()
+    """Paths of objects that it assigns into, calls a method of, or passes to a call."""
+    effect: str = ""
+    """What it does to state outside its own module."""
+    builds: str = ""
+    """A well-known kind of work that no worker should repeat, such as a log writer."""
+    starts_workers: bool = False
+    has_imports: bool = False
+    pinned: bool = False
+
+
+class Definition(Struct, frozen=True, omit_defaults=True):
+    """A top-level function, class or variable, or a method, named `Class.method`."""
+
+    name: str
+    kind: Literal["function", "class", "method", "variable"]
+    line: int
+    paths: tuple[str, ...] = ()
+    attributes: tuple[str, ...] = ()
+    """Every attribute name that it reads, on any object; `*` if it calls getattr."""
+    bases: tuple[str, ...] = ()
+    rebinds: tuple[str, ...] = ()
+    changes: tuple[str, ...] = ()
+    effect: str = ""
+    starts_workers: bool = False
+    escapes: bool = False
+    """It is used other than by being called, so it may be sent to a worker."""
+
+
+class SourceFile(Struct, frozen=True, omit_defaults=True):
+    file: str
+    module: str
+    digest: str
+    guard_line: int | None = None
+    imports: tuple[ImportLine, ...] = ()
+    statements: tuple[Statement, ...] = ()
+    definitions: tuple[Definition, ...] = ()
+    late_imports: tuple[str, ...] = ()
+    """What it imports in functions and under the guard."""
+    guard_paths: tuple[str, ...] = ()
+    exports: tuple[str, ...] = ()
+    seeds: tuple[str, ...] = ()
+    """The generators that it seeds: `random`, `numpy`, `torch`."""
+    traits: tuple[str, ...] = ()
+    """Any of: dynamic-names, reads-annotations, torchscript, reads-ambient, writes-ambient."""
+    read_only: str = ""
+    """Why the file may not be edited."""
+
+
+class Taking(Struct, frozen=True, array_like=True):
+    """A file of the project takes `name` from the first-party file `source`; `*` takes all."""
+
+    source: str
+    name: str
+    file: str
+    line: int

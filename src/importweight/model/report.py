@@ -1,0 +1,144 @@
+"""The Report: the answers drawn from a Trace. Its fields are those of `--format json`."""
+
+from typing import Literal
+
+from msgspec import Struct
+
+from importweight.model.cost import Cost, Metric
+from importweight.model.findings import Finding
+from importweight.model.machine import Python, StartMethod
+from importweight.model.trace import Failure
+
+SCHEMA = 1
+
+Verdict = Literal["fits", "tight", "exceeds", "unknown"]
+LimitSource = Literal["limit", "ram", "cgroup", "commit"]
+
+
+class Worker(Cost, frozen=True):
+    shared_bytes: int | None
+    modules: int
+
+
+class Projection(Struct, frozen=True):
+    workers: int
+    ranks: int
+    parent_bytes: int
+    total_bytes: int
+    limit_bytes: int
+    limit_source: LimitSource
+    max_workers: int
+    verdict: Verdict
+    workers_source: Literal["given", "cpus", "job"]
+    worker_bytes: int
+    shared_bytes: int
+    """The shared memory in the total: none when the metric is commit."""
+    reserve_bytes: int
+    """Swap, or room for the paging file to grow. A job that needs it is tight."""
+    paging_file_bytes: int | None
+    """The paging file that would hold the job, where today's does not."""
+
+
+class Link(Struct, frozen=True):
+    """A step of a chain: `module` is imported at `file`:`line`."""
+
+    module: str
+    file: str | None
+    line: int | None
+
+
+class Share(Struct, frozen=True):
+    """A package's part in what a line saves or loads."""
+
+    package: str
+    own: Cost
+    through: tuple[str, ...]
+    """The first-party modules and other packages between the line and this one."""
+
+
+class Import(Struct, frozen=True):
+    file: str
+    line: int
+    statement: str
+    modules: tuple[str, ...]
+    loaded: Cost
+    saves: Cost
+    heaviest: tuple[Share, ...] = ()
+    kept_by: str | None = None
+    """What else makes the worker load the bulk of this import."""
+
+
+class Work(Struct, frozen=True):
+    """A module-level statement that is not an import."""
+
+    file: str
+    line: int
+    statement: str
+    own: Cost
+    loaded: Cost
+    saves: Cost
+
+
+class Package(Struct, frozen=True):
+    name: str
+    distribution: str | None
+    version: str | None
+    own: Cost
+    chain: tuple[Link, ...]
+    modules: int
+    first_party: bool
+
+
+class Edit(Struct, frozen=True):
+    file: str
+    line: int
+    action: Literal["defer", "move", "guard"]
+    description: str
+    saves: Cost
+    """What the plan would lose without this edit."""
+    names: tuple[str, ...] = ()
+    """For `defer`: the imported modules or `module.name`s that move."""
+    lines: tuple[int, ...] = ()
+    """For `move` and `guard`: the statements that go under the guard."""
+    risk: str | None = None
+
+
+class Refusal(Struct, frozen=True):
+    file: str
+    line: int
+    reason: str
+    saves: Cost | None
+    unsafe: bool
+    """True if `fix --unsafe` would make the edit."""
+
+
+class Plan(Struct, frozen=True):
+    edits: tuple[Edit, ...]
+    refused: tuple[Refusal, ...]
+    worker: Cost
+    verified: bool = False
+    max_workers: int = 0
+
+
+class Report(Struct, frozen=True, kw_only=True):
+    schema: int = SCHEMA
+    complete: bool
+    failure: Failure | None
+    mode: Literal["replay", "live"]
+    script: str
+    start_method: StartMethod
+    default_start_method: StartMethod
+    python: Python
+    platform: str
+    entries: tuple[str, ...]
+    metric: Metric
+    worker: Worker
+    floor: Cost | None
+    projection: Projection
+    imports: tuple[Import, ...]
+    statements: tuple[Work, ...]
+    packages: tuple[Package, ...]
+    plan: Plan
+    findings: tuple[Finding, ...]
+    notes: tuple[str, ...]
+    """What the figures cannot show."""

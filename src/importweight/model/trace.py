@@ -1,0 +1,182 @@
+"""The Trace: one measured worker, with all that is needed to analyse it anywhere."""
+
+from typing import Literal
+
+from msgspec import Struct
+
+from importweight.model.cost import Cost
+from importweight.model.facts import SourceFile, Taking
+from importweight.model.live import Job
+from importweight.model.machine import Machine, Python, StartMethod
+
+FORMAT = "importweight-trace"
+VERSION = 1
+SCRIPT = "__mp_main__"
+
+# Importers that are not modules. Any other importer is an index into Trace.modules.
+INTERPRETER = -1
+ENTRIES = -2
+WORK = -3
+
+
+class Target(Struct, frozen=True):
+    """What was measured."""
+
+    root: str
+    label: str
+    """The script as it was typed, `-m` and a module, or the command of a live job."""
+    file: str | None = None
+    """The main file, relative to the root."""
+    module: str | None = None
+    args: tuple[str, ...] = ()
+    directory: str = ""
+
+
+class Entry(Struct, frozen=True, omit_defaults=True):
+    module: str
+    name: str | None = None
+    role: Literal["entry", "payload", "runtime", "rank"] = "entry"
+    """A payload travels inside an entry. A runtime is the library that runs the worker."""
+    guessed: bool = False
+
+    def __str__(self) -> str:
+        return f"{self.module}:{self.name}" if self.name else self.module
+
+
+class Module(Struct, frozen=True, array_like=True):
+    """A module and its first importer, which comes earlier in Trace.modules."""
+
+    name: str
+    parent: int
+    line: int
+    own: Cost
+    file: str | None = None
+    first_party: bool = False
+    failed: bool = False
+    draws: tuple[str, ...] = ()
+    """The random generators whose state changed while it loaded."""
+
+
+class Edge(Struct, frozen=True, array_like=True, gc=False):
+    importer: int
+    imported: int
+    line: int
+    dynamic: bool = False
+    name: str = ""
+    """The name in `from m import name` that leads to `imported`."""
+
+
+class StatementCost(Struct, frozen=True, array_like=True):
+    """The part of a first-party module's own cost that one of its statements ran up."""
+
+    module: int
+    line: int
+    own: Cost
+
+
+class Distribution(Struct, frozen=True, array_like=True):
+    package: str
+    name: str
+    version: str
+
+
+class ThreadPool(Struct, frozen=True):
+    """Threads that appeared while a module loaded."""
+
+    module: int
+    threads: int
+    libraries: tuple[str, ...] = ()
+
+
+class Library(Struct, frozen=True):
+    """A DLL, and the writable sections that Windows charges to every process that loads it."""
+
+    module: int
+    name: str
+    sections: dict[str, int]
+
+
+class Frame(Struct, frozen=True):
+    file: str
+    line: int
+
+
+FailureKind = Literal[
+    "exception",
+    "syntax",
+    "missing-module",
+    "entry",
+    "input",
+    "exit",
+    "crash",
+    "timeout",
+    "memory",
+    "starts-workers",
+    "skipped",
+    "records",
+    "no-workers",
+    "stopped",
+]
+
+
+class Failure(Struct, frozen=True):
+    """Why a measurement ended early."""
+
+    kind: FailureKind
+    message: str
+    file: str | None = None
+    line: int | None = None
+
+
+class Trace(Struct, frozen=True, kw_only=True):
+    format: str = FORMAT
+    version: int = VERSION
+    mode: Literal["replay", "live"] = "replay"
+    start_method: StartMethod = "spawn"
+    target: Target
+    python: Python
+    platform: str
+    machine: Machine
+    entries: tuple[Entry, ...]
+    worker: Cost
+    shared_bytes: int | None
+    module_count: int
+    modules: tuple[Module, ...]
+    edges: tuple[Edge, ...]
+    statements: tuple[StatementCost, ...] = ()
+    sources: tuple[SourceFile, ...] = ()
+    takings: tuple[Taking, ...] = ()
+    distributions: tuple[Distribution, ...] = ()
+    thread_pools: tuple[ThreadPool, ...] = ()
+    libraries: tuple[Library, ...] = ()
+    search_path: tuple[str, ...] = ()
+    misses: tuple[str, ...] = ()
+    """Modules that were looked for and not found."""
+    variables: tuple[str, ...] = ()
+    """The names of the environment variables that were read."""
+    uncached_source_bytes: int = 0
+    """Source that every worker compiles anew, because its bytecode cannot be saved."""
+    skipped: tuple[int, ...] = ()
+    """Lines of an unguarded script that were not run."""
+    starts_workers: Frame | None = None
+    failure: Failure | None = None
+    job: Job | None = None
+
+    @property
+    def complete(self) -> bool:
+        return self.failure is None
+
+    @property
+    def known_entries(self) -> tuple[Entry, ...]:
+        return tuple(entry for entry in self.entries if entry.role == "entry")
+
+    @property
+    def main_source(self) -> SourceFile | None:
+        return next((each for each in self.sources if each.file == self.target.file), None)
+
+    def label(self, index: int) -> str:
+        """A module's name as its author knows it."""
+        module = self.modules[index]
+        if module.name != SCRIPT:
+            return module.name
+        return self.target.module or (module.file or SCRIPT).rpartition("/")[2]

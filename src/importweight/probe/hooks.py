@@ -1,0 +1,138 @@
+"""The two import hooks, which between them see every way of importing a module."""
+
+import builtins
+import sys
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from typing import Any
+
+_getframe = sys._getframe
+_Module, _Function = type(sys), type(lambda: None)
+_RECURSION_FACTOR = 1.6  # The hooks add frames to every level of a chain of imports.
+
+
+def install(probe: "Any", tracer: "Any") -> None:
+    bootstrap: "Any" = sys.modules["_frozen_importlib"]
+    bootstrap._find_and_load = _load_hook(tracer, bootstrap._find_and_load)
+    builtins.__import__ = _import_hook(tracer, builtins.__import__, probe.tracer.namespace)
+    builtins.__importweight__ = tracer.mark  # type: ignore[attr-defined]
+    sys.setrecursionlimit(int(sys.getrecursionlimit() * _RECURSION_FACTOR))
+
+
+def _load_hook(tracer: "Any", original: "Any") -> "Any":
+    """Sees every module that loads, and `import_module` of one that is loaded already."""
+
+    def _find_and_load(name: str, *args: "Any", **kwargs: "Any") -> "Any":
+        if name in sys.modules:
+            owner = tracer.stack()[-1]
+            line = tracer.line(owner)
+            if (line, name) not in owner.seen:
+                owner.seen.add((line, name))
+                tracer.edge(line, name, "", "dynamic")
+            return original(name, *args, **kwargs)
+        running = tracer.begin(name, _getframe())
+        failed = True
+        try:
+            module = original(name, *args, **kwargs)
+            failed = False
+            return module
+        finally:
+            tracer.end(running, failed)
+
+    return _find_and_load
+
+
+def _import_hook(tracer: "Any", original: "Any", namespace: "Any") -> "Any":
+    """Sees import statements, whether or not they load anything."""
+    local = tracer.local
+
+    def __import__(*args: "Any", **kwargs: "Any") -> "Any":
+        try:
+            owner = local.stack[-1]
+        except AttributeError:
+            owner = tracer.stack()[-1]
+        try:
+            caller = _getframe(1)
+        except ValueError:
+            return original(*args, **kwargs)
+        frame = owner.frame or tracer.frame_of(owner, caller)
+        name = args[0] if args else kwargs.get("name")
+        if type(name) is not str:
+            return original(*args, **kwargs)
+        site = (name, id(caller.f_code), caller.f_lasti, frame and frame.f_lasti)
+        if site in owner.seen:
+            return original(*args, **kwargs)
+        owner.seen.add(site)
+        outer, owner.importing = owner.importing, name if caller is frame else None
+        try:
+            module = original(*args, **kwargs)
+        except BaseException as error:
+            if error.__traceback__ is not None:
+                error.__traceback__ = error.__traceback__.tb_next
+            raise
+        finally:
+            owner.importing = outer
+        line = frame.f_lineno or 0 if frame else 0
+        record(line, name, module, *_arguments(*args, **kwargs))
+        return module
+
+    def record(line: int, name: str, module: "Any", scope: "Any", names: "Any", level: int) -> None:
+        target = _absolute(name, scope, level) if level else name
+        tracer.edge(line, target)
+        if not names or type(names) not in (tuple, list):
+            return
+        members = namespace(module)
+        lazy = type(module) is not _Module or "__getattr__" in members
+        for member in members.get("__all__", ()) if "*" in names and _listed(members) else names:
+            if type(member) is not str:
+                continue
+            value = members.get(member)
+            if target + "." + member in sys.modules and issubclass(type(value), _Module):
+                tracer.edge(line, target + "." + member, member)
+            elif lazy:
+                # A lazy package caches the name, so only its first user imports anything.
+                home = _home(value, namespace)
+                if home is None:
+                    tracer.edge(line, target, member, "lazy")
+                elif home != target:
+                    tracer.edge(line, home, member)
+
+    return __import__
+
+
+def _arguments(
+    name: str,
+    globals: "Any" = None,
+    locals: "Any" = None,
+    fromlist: "Any" = (),
+    level: int = 0,
+    *args: "Any",
+    **kwargs: "Any",
+) -> "tuple[Any, Any, int]":
+    return globals, fromlist, level
+
+
+def _listed(members: "dict[str, Any]") -> bool:
+    return type(members.get("__all__")) in (tuple, list)
+
+
+def _absolute(name: str, scope: "dict[str, Any]", level: int) -> str:
+    package = scope.get("__package__") or getattr(scope.get("__spec__"), "parent", None)
+    if not package:
+        package = scope.get("__name__", "")
+        package = package if "__path__" in scope else package.rpartition(".")[0]
+    base: str = package.rsplit(".", level - 1)[0]
+    return base + "." + name if name else base
+
+
+def _home(value: "Any", namespace: "Any") -> "str | None":
+    """The module that defines `value`, found without running any code of the value's."""
+    kind = type(value)
+    if kind is _Function:
+        home = value.__module__
+    elif issubclass(kind, type):
+        home = type.__dict__["__dict__"].__get__(value).get("__module__")
+    else:
+        home = namespace(value).get("__name__")
+    return home if type(home) is str else None

@@ -1,0 +1,54 @@
+"""Load the probe's files without leaving a trace in sys.modules, and start one of them.
+
+Their code passes for importlib's own, by file name and module name. Warnings then skip its
+frames when they look for someone to blame, and torch.compile does not try to trace it.
+"""
+
+import marshal
+import os
+import sys
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from typing import Any
+
+DISGUISE = "<frozen importlib._bootstrap>"
+SYSTEM = {"win32": "windows", "darwin": "macos"}.get(sys.platform, "linux")
+
+
+class Probe:
+    """The probe's files as attributes, and the settings of the job in `directory`."""
+
+    def __init__(self, directory: str) -> None:
+        self.directory = directory
+        with open(os.path.join(directory, "settings"), "rb") as file:
+            self.settings: "dict[str, Any]" = marshal.loads(file.read())
+
+    def __getattr__(self, name: str) -> "Any":
+        module = type(sys)("importlib._bootstrap")
+        exec(self.code(name), module.__dict__)
+        setattr(self, name, module)
+        return module
+
+    def code(self, name: str) -> "Any":
+        """Compile each file once a job: a worker that ran the compiler would weigh more."""
+        name = SYSTEM if name == "system" else name
+        cached = os.path.join(self.directory, f"{name}.{sys.hexversion}")
+        try:
+            with open(cached, "rb") as file:
+                return marshal.loads(file.read())
+        except (OSError, EOFError, ValueError):
+            pass
+        with open(os.path.join(self.settings["probe"], name + ".py"), "rb") as file:
+            code = compile(file.read(), DISGUISE, "exec", dont_inherit=True)
+        try:
+            with open(cached, "xb") as output:
+                output.write(marshal.dumps(code))
+        except OSError:
+            pass
+        return code
+
+
+def start(directory: str, name: str) -> None:
+    probe = Probe(directory)
+    getattr(probe, name).main(probe)

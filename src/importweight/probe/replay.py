@@ -1,0 +1,169 @@
+"""Start as a spawned worker does, import the entries, and report."""
+
+import marshal
+import os
+import sys
+import time
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from typing import Any
+
+_exit, _getpid, _sleep = os._exit, os.getpid, time.sleep
+_LINGER_SECONDS = 10
+
+
+def main(probe: "Any") -> None:
+    settings = probe.settings
+    # A real worker has loaded these before it sees the script.
+    spawn: "Any" = __import__("multiprocessing.spawn").spawn
+    if settings["main"].get("init_main_from_path"):
+        __import__("pkgutil")
+    tracer = probe.tracer.Tracer(probe)
+    stream, pid = tracer.stream, _getpid()
+    _substitute(probe, spawn.runpy)
+    _refuse_processes(spawn, stream)
+    stream.add("loaded", *sys.modules)
+    tracer.reading("start", repr(time.time()))
+    probe.watch.install(stream)
+    probe.hooks.install(probe, tracer)
+    try:
+        _run_script(tracer, spawn, settings)
+        tracer.reading("phase", "entries")
+        for module, name, required in settings["entries"]:
+            _import_entry(stream, module, name, required)
+    except BaseException as error:
+        _report(stream, error)
+        _finish(tracer)
+    else:
+        _finish(tracer)
+        _import_as_parent(stream, settings["parent_imports"])
+    _leave(stream, pid)
+
+
+def _substitute(probe: "Any", runpy: "Any") -> None:
+    """Run the prepared code in place of the files that it was made from."""
+    prepared = {
+        _key(job["path"]): os.path.join(probe.directory, f"substitute{index}")
+        for index, job in enumerate(probe.settings["substitutes"])
+    }
+    sources = {_key(job["path"]): job.pop("source") for job in probe.settings["substitutes"]}
+    sources = {key: sources[key] for key in prepared if not os.path.exists(prepared[key])}
+    names = {os.path.basename(key) for key in prepared} | set(probe.settings["substitute_names"])
+
+    def replacement(path: str) -> "Any":
+        key = _key(path) if os.path.normcase(os.path.basename(path)) in names else None
+        if key not in prepared:
+            return None
+        if key in sources:
+            # Preparing it failed. Raise that error, and never run the file as it stands.
+            compile(sources[key], path, "exec", dont_inherit=True)
+            raise RuntimeError(path + " is nested too deeply to be measured")
+        with open(prepared[key], "rb") as file:
+            code = marshal.loads(file.read())
+        sys.modules["_imp"]._fix_co_filename(code, path)
+        return code
+
+    loader: "Any" = sys.modules["_frozen_importlib_external"].SourceFileLoader
+    plain_get_code, plain_run = loader.get_code, runpy._run_module_code
+
+    def get_code(self: "Any", name: str) -> "Any":
+        return replacement(self.get_filename(name)) or plain_get_code(self, name)
+
+    def _run_module_code(code: "Any", *args: "Any", **kwargs: "Any") -> "Any":
+        return plain_run(replacement(code.co_filename) or code, *args, **kwargs)
+
+    loader.get_code, runpy._run_module_code = get_code, _run_module_code
+
+
+def _key(path: str) -> str:
+    return os.path.normcase(os.path.realpath(path))
+
+
+def _refuse_processes(spawn: "Any", stream: "Any") -> None:
+    """A worker that is still importing may not start processes, whatever the context."""
+    spawn.process.current_process()._inheriting = True
+
+    def start(self: "Any") -> None:
+        frames = []
+        frame: "Any" = sys._getframe(1)
+        while frame is not None:
+            frames += [frame.f_code.co_filename, frame.f_lineno, frame.f_code.co_name]
+            frame = frame.f_back
+        stream.send("refused", *frames)
+        spawn._check_not_importing_main()
+
+    spawn.process.BaseProcess.start = start
+
+
+def _run_script(tracer: "Any", spawn: "Any", settings: "dict[str, Any]") -> None:
+    data = {
+        "name": "SpawnProcess-1",
+        "sys_path": settings["path"],
+        "sys_argv": settings["argv"],
+        "dir": os.getcwd(),
+        "orig_dir": os.getcwd(),
+        "start_method": "spawn",
+    }
+    spawn.prepare(data)
+    if not settings["main"]:
+        return
+    # runpy imports the packages around a module first, and they are not its statements.
+    package = settings["main"].get("init_main_from_name", "").rpartition(".")[0]
+    if package:
+        __import__(package)
+    running = tracer.begin("__mp_main__", sys._getframe())
+    try:
+        spawn.prepare(settings["main"])
+    finally:
+        tracer.end(running, False, settings["argv"][0])
+
+
+def _import_entry(stream: "Any", module: str, name: str, required: bool) -> None:
+    stream.send("entry", module, name)
+    if module != "__mp_main__":
+        __import__(module, {}, {}, [name.partition(".")[0]] if name else [])
+    value = sys.modules[module]
+    for part in name.split(".") if name else ():
+        value = getattr(value, part) if required else getattr(value, part, value)
+    stream.send("entry", "", "")
+
+
+def _report(stream: "Any", error: BaseException) -> None:
+    frames = []
+    step = error.__traceback__
+    while step is not None:
+        frames += [step.tb_frame.f_code.co_filename, step.tb_lineno, step.tb_frame.f_code.co_name]
+        step = step.tb_next
+    if isinstance(error, SyntaxError) and error.filename:
+        frames += [error.filename, error.lineno or 0, "<module>"]
+    try:
+        text = str(getattr(error, "msg", None) or error)[:2000]
+    except Exception:
+        text = ""
+    missing = error.name if isinstance(error, ModuleNotFoundError) else None
+    stream.send("error", type(error).__name__, text, missing or "", *frames)
+
+
+def _finish(tracer: "Any") -> None:
+    tracer.stream.add("path", *[entry for entry in sys.path if isinstance(entry, str)])
+    tracer.reading("finish", str(len(sys.modules)))
+
+
+def _import_as_parent(stream: "Any", imports: "list[tuple[str, str]]") -> None:
+    """Run the imports that an edit moved, now that all the rest has been imported."""
+    for index, (module, name) in enumerate(imports):
+        stream.send("moved", index)
+        try:
+            exec(f"from {module} import {name}" if name else "import " + module, {})
+        except BaseException as error:
+            _report(stream, error)
+            return
+
+
+def _leave(stream: "Any", pid: int) -> None:
+    """End without atexit handlers, which may save things, and without waiting for threads."""
+    if _getpid() == pid:
+        stream.send("done")
+        _sleep(_LINGER_SECONDS)  # While this process lives, its children can be found.
+    _exit(0)

@@ -1,0 +1,62 @@
+"""Note what a measurement depends on: compiled source, missing modules and variables read."""
+
+import os
+import sys
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from typing import Any
+
+
+def install(stream: "Any") -> None:
+    _watch_compiling(stream)
+    _watch_misses(stream)
+    _watch_variables(stream)
+
+
+def _watch_compiling(stream: "Any") -> None:
+    external: "Any" = sys.modules["_frozen_importlib_external"]
+    original = external.SourceFileLoader.source_to_code
+
+    def source_to_code(self: "Any", data: "Any", *args: "Any", **kwargs: "Any") -> "Any":
+        if type(data) is bytes and args and type(args[0]) is str:
+            stream.add("compiled", len(data), external.cache_from_source(args[0]))
+        return original(self, data, *args, **kwargs)
+
+    external.SourceFileLoader.source_to_code = source_to_code
+
+
+def _watch_misses(stream: "Any") -> None:
+    bootstrap: "Any" = sys.modules["_frozen_importlib"]
+    original = bootstrap._find_spec
+    missed = set()
+
+    def _find_spec(name: str, *args: "Any", **kwargs: "Any") -> "Any":
+        spec = original(name, *args, **kwargs)
+        if spec is None and name not in missed:
+            missed.add(name)
+            stream.add("miss", name)
+        return spec
+
+    bootstrap._find_spec = _find_spec
+    util: "Any" = sys.modules.get("importlib.util")
+    if getattr(util, "_find_spec", None) is original:
+        util._find_spec = _find_spec
+
+
+def _watch_variables(stream: "Any") -> None:
+    environ: "Any" = os.environ
+    original = environ.encodekey
+    asked = set()
+
+    def encodekey(key: "Any") -> "Any":
+        encoded = original(key)
+        if key not in asked:
+            # Copying the environment asks for every name, and depends on none in particular.
+            caller = sys._getframe(1).f_back
+            if caller is not None and caller.f_code.co_name not in ("__iter__", "copy"):
+                asked.add(key)
+                stream.add("variable", key)
+        return encoded
+
+    environ.encodekey = encodekey

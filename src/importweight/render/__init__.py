@@ -1,0 +1,1 @@
+"""One module a format: pure functions of the model."""

@@ -1,0 +1,40 @@
+"""Text for a terminal. Nothing that passes through here is read as markup."""
+
+from collections.abc import Iterable
+from typing import IO
+
+from rich.console import Console, RenderableType
+from rich.text import Text
+
+from importweight.model.wording import printable
+
+SEVERITY_STYLES = {"error": "bold red", "warning": "yellow", "note": "cyan"}
+_ASCII = str.maketrans({"→": "->", "·": "|", "×": "x", "…": "...", "–": "-"})
+
+
+class Terminal:
+    """Prints to a stream, with colour and symbols only where the stream can take them."""
+
+    def __init__(self, stream: IO[str]) -> None:
+        self.stream = stream
+        self.console = Console(file=stream, markup=False, emoji=False, highlight=False)
+        self.width = min(self.console.width, 100)
+        self._unicode = self.console.encoding.startswith("utf")
+
+    def text(self, content: str, style: str = "") -> Text:
+        content = printable(content)
+        return Text(content if self._unicode else content.translate(_ASCII), style, overflow="fold")
+
+    def print(self, blocks: Iterable[RenderableType]) -> None:
+        """Wrap to the width, except a Text with `no_wrap`: a command must paste as one line."""
+        for block in blocks:
+            whole = isinstance(block, Text) and bool(block.no_wrap)
+            with self.console.capture() as captured:
+                self.console.print(block, width=self.width, soft_wrap=whole)
+            lines = captured.get().removesuffix("\n").split("\n")
+            self.stream.write("".join(line.rstrip() + "\n" for line in lines))
+
+    def command(self, label: str, command: str) -> Text:
+        line = Text.assemble(self.text(label), self.text(command, "bold"))
+        line.no_wrap = True
+        return line

@@ -1,0 +1,1 @@
+"""Facts read from first-party source text."""
