@@ -1,0 +1,1 @@
+"""From the bytes of a damaged log to its frames, exceptions and processes."""

@@ -1,0 +1,167 @@
+"""Assembling tokens into failures: each exception with the frames that led to it."""
+
+import functools
+import re
+from collections.abc import Iterable
+from dataclasses import dataclass, field
+
+from msgspec import Struct
+from msgspec.structs import replace
+
+from importweight.crashlog.reader.frames import Frame
+from importweight.crashlog.reader.stacks import Stack, new_stack
+from importweight.crashlog.reader.tokens import Token, quote
+from importweight.model.explanation import Quote
+
+_MESSAGE_LINES = 4
+_LONGEST_PAUSE = 60
+"""Lines without a frame after which a traceback that never ended is given up."""
+_MOST_STRAYS = 100
+
+
+class Failure(Struct, frozen=True):
+    kind: str
+    """The exception's class. Empty if the traceback is cut off before it."""
+    message: str
+    squeezed: str
+    quote: Quote
+    stack: Stack
+    chained: bool = False
+    """Raised while the failure before it was being handled."""
+    unsent: bool = False
+    """The reason that a pool gave for not sending a result."""
+    stray: bool = False
+    """Loose text among interleaved exceptions, which may be the message of one."""
+
+    def says(self, pattern: str) -> bool:
+        """Search the message, blind to case and to what folding and Markdown change."""
+        return _compiled(pattern).search(self.squeezed) is not None
+
+
+def squeeze(text: str) -> str:
+    return re.sub(r"[\s_*`\\]+", "", text).lower()
+
+
+@functools.cache
+def _compiled(pattern: str) -> re.Pattern[str]:
+    return re.compile(re.sub("[ _]", "", pattern).lower())
+
+
+@dataclass
+class _Ending:
+    token: Token
+    lines: list[str]
+    stray: bool = False
+
+
+@dataclass
+class _Group:
+    """One traceback, or several that were printed at the same time."""
+
+    chained: bool = False
+    headers: int = 0
+    raised: int = 0
+    last_line: int = 0
+    listening: bool = False
+    frames: list[Frame] = field(default_factory=list)
+    imports: list[tuple[int, str]] = field(default_factory=list)
+    endings: list[_Ending] = field(default_factory=list)
+
+    def is_over(self, token: Token) -> bool:
+        if token.kind not in ("header", "frame", "raised"):
+            return False
+        if self.last_line and token.line - self.last_line > _LONGEST_PAUSE:
+            return True
+        if token.kind == "raised" and self.headers > 1 and token.line - self.last_line < 3:
+            return False
+        return self.raised >= max(self.headers, 1)
+
+    def add(self, token: Token) -> None:
+        if token.kind == "header":
+            self.headers += 1
+        elif token.frame:
+            self.frames.append(token.frame)
+        elif token.kind in ("raised", "reason"):
+            self.raised += token.kind == "raised"
+            self.endings.append(_Ending(token, [token.text]))
+        elif token.kind == "text":
+            self._add_text(token)
+            return
+        elif token.source_line and self.frames:
+            self.frames[-1] = replace(self.frames[-1], line=token.source_line, source=token.text)
+        self.last_line = token.line
+        self.listening = token.kind in ("raised", "reason")
+
+    def _add_text(self, token: Token) -> None:
+        text = token.text
+        if self.listening:
+            lines = self.endings[-1].lines
+            has_message = len(lines) > 1 or not lines[0].endswith(":")
+            if (has_message and not text) or text.startswith("```") or len(lines) > _MESSAGE_LINES:
+                self.listening = False
+            elif text:
+                lines.append(text)
+        elif self.frames and not self.frames[-1].source and token.line - self.last_line < 3:
+            self.frames[-1] = replace(self.frames[-1], source=text)
+        if self.headers > 1 and text and token.line - self.last_line < 12:
+            if "import " in text:
+                self.imports.append((len(self.frames), text))
+            elif 0 < len(self.endings) < _MOST_STRAYS and not self.listening:
+                named = replace(token, name=self.endings[-1].token.name)
+                self.endings.append(_Ending(named, [text], stray=True))
+
+    def failures(self) -> list[Failure]:
+        tangled = self.headers > 1
+        stack = new_stack(
+            self.frames, tangled=tangled, whole=self.headers > 0, imports=self.imports
+        )
+        if self.frames and not self.endings:
+            return [Failure("", "", "", self.frames[-1].quote, stack, self.chained)]
+        return [
+            self._failure(ending, stack)
+            for ending in self.endings
+            if self.frames or ending.token.kind != "raised" or ending.token.leading or self.headers
+        ]
+
+    def _failure(self, ending: _Ending, stack: Stack) -> Failure:
+        token, message = ending.token, " ".join(ending.lines)
+        shown = quote(token.line, message if token.text.endswith(":") else token.text)
+        unsent = token.kind == "reason"
+        return Failure(
+            token.name, message, squeeze(message), shown, stack, self.chained, unsent, ending.stray
+        )
+
+
+def assemble(tokens: Iterable[Token]) -> list[Failure]:
+    """The failures of one stream, in order."""
+    groups = [_Group()]
+    linked = False
+    for token in tokens:
+        if token.kind == "link":
+            linked, groups[-1].listening = True, False
+            continue
+        if groups[-1].is_over(token):
+            groups.append(_Group(chained=linked))
+        linked = linked and token.kind not in ("header", "frame")
+        groups[-1].add(token)
+    return _with_outer_frames([failure for group in groups for failure in group.failures()])
+
+
+def _with_outer_frames(failures: list[Failure]) -> list[Failure]:
+    """A handled exception's traceback starts at its `try`. The next one shows the way there."""
+    for index in range(len(failures) - 1, 0, -1):
+        inner, outer = failures[index - 1], failures[index]
+        if not outer.chained or inner.stack.tangled or outer.stack.tangled:
+            continue
+        frames = outer.stack.frames
+        if inner.stack.frames and len(frames) < 500 and not inner.stack.in_worker:
+            first = inner.stack.frames[0]
+            same = [
+                at
+                for at, frame in enumerate(frames)
+                if (frame.path, frame.function) == (first.path, first.function)
+            ]
+            if same:
+                joined = new_stack(frames[: same[-1]] + inner.stack.frames, whole=True)
+                failures[index - 1] = replace(inner, stack=joined)
+    return failures

@@ -1,0 +1,146 @@
+"""Undoing what terminals, launchers, mail and web pages do to a log's lines."""
+
+import html
+import re
+from collections import Counter
+from collections.abc import Iterable, Iterator
+
+from msgspec import Struct
+
+from importweight.crashlog.reader.excerpt import Excerpt
+
+_ESCAPE = re.compile(
+    r"(?:\x1b|\\u001b|\\x1b|\\033|\^\[|[␛←\ufffd])\[[0-?]{0,40}[@-~]"
+    r"|\x1b\][^\x07\x1b\n]{0,500}(?:\x07|\x1b\\)|\x1b\(B|\[\d[\d;]{0,14}m(?![\]\w]\])"
+)
+_BREAK = re.compile(r"<br ?/?>|</(?:p|div|pre|li)>|#012")
+_TAG = re.compile(r"</?(?:span|code|pre|div|p|b|i|em|strong|font|blockquote)(?: [^<>\n]{0,200})?>")
+_ENTITY = re.compile(r"&(?:amp;)?(?:[a-z]{2,6}|#\d{1,6}|#x[\da-fA-F]{1,5});")
+_INVISIBLE = re.compile("[\x00-\x08\x0b\x0c\x0e-\x1f\x7f\u200b-\u200f\ufeff\xad]")
+_TYPOGRAPHY = re.compile("[\u201c\u201d\u201e\u2018\u2019\xa0\u202f\u3000\t]")
+_PLAIN = dict(zip("\u201c\u201d\u201e\u2018\u2019", '"""\'\'', strict=True))
+_JSON_ESCAPE = re.compile(r'\\(u[\da-fA-F]{4}|[nrt"\\/])')
+_JSON_FIELD = re.compile(r'"(?:log|message|msg|text|textPayload)": ?"((?:[^"\\]|\\.)*+)"')
+
+_TIME = r"(?:\d{2,4}[-/.]\d\d[-/.]\d{2,4}[T |])?\d\d:\d\d:\d\d(?:[.,]\d{1,9})?(?:Z|[+-]\d\d:?\d\d)?"
+_PREFIX = re.compile(
+    r" {0,12}+(?:"
+    r"(?P<stream>\[(?:rank|default)? ?\d{1,5}(?:,\d{1,5})?\](?:<std\w{3}>)?:|\d{1,4}:(?= )"
+    r"|\([^()]{0,60}pid=\d{1,9}[^()]{0,40}\)|[\w.-]{1,40}[-_]\d{1,3} {1,20}\|)"
+    rf"|>|\[{_TIME}\]|{_TIME}(?: std(?:out|err) [FP])?|[|│](?= |$)|E(?=   )"
+    r")"
+)
+_LANDMARK = re.compile(r'File "[^"]{0,400}", line \d|Traceback \(most recent')
+_UNFINISHED_FRAME = re.compile(r'File(?: ?| "[^"]{0,400}(?:"(?:,(?: l(?:i(?:ne?)?)?)?)?)?)$')
+_FRAME_WITHOUT_FUNCTION = re.compile(r'", line \d{1,7},?(?: in?)?$')
+_SHAPE = re.compile(r"\d+| +")
+
+
+class Line(Struct, frozen=True):
+    number: int
+    text: str
+    stream: str = ""
+    """The launcher's name for the process that printed the line."""
+
+
+def clean_lines(excerpt: Excerpt) -> list[Line]:
+    lines = [
+        _without_prefixes(number, part)
+        for first, text in excerpt.pieces
+        for number, raw in enumerate(text.split("\n" if "\n" in text else "\r"), first)
+        for part in _plain(raw)
+    ]
+    return list(_unwrapped(_without_learnt_prefixes(lines)))
+
+
+def _plain(raw: str) -> list[str]:
+    if not raw:
+        return [raw]
+    if '"' in raw and raw.lstrip().startswith("{") and (field := _JSON_FIELD.search(raw)):
+        raw = _unescaped(field[1])
+    elif re.search(r'\\n {0,4}File \\?"|\\u001b\[', raw):
+        raw = _unescaped(raw).strip().removesuffix(",").strip('"')
+    raw = _TAG.sub("", _BREAK.sub("\n", _ESCAPE.sub("", raw.replace("\0", ""))))
+    raw = _ENTITY.sub(lambda entity: html.unescape(entity[0].replace("&amp;", "&")), raw)
+    raw = _TYPOGRAPHY.sub(lambda mark: _PLAIN.get(mark[0], " "), _INVISIBLE.sub("", raw))
+    return re.split(r"[\r\n]+", raw.rstrip())
+
+
+def _unescaped(text: str) -> str:
+    """Read the escapes of a JSON string or a repr, as log collectors store a traceback."""
+
+    def replace(escape: re.Match[str]) -> str:
+        code = escape[1]
+        if len(code) > 1:
+            return chr(int(code[1:], 16))
+        return {"n": "\n", "r": "\r", "t": " "}.get(code, code)
+
+    return _JSON_ESCAPE.sub(replace, text)
+
+
+def _without_prefixes(number: int, text: str) -> Line:
+    at, stream = 0, ""
+    for _ in range(12):
+        prefix = _PREFIX.match(text, at)
+        if prefix is None:
+            break
+        at, stream = prefix.end(), stream + (prefix["stream"] or "")
+    return Line(number, text[at:].rstrip(" │"), stream)
+
+
+def _without_learnt_prefixes(lines: list[Line]) -> list[Line]:
+    """Strip what stands before most frames, whatever logger put it there."""
+    shapes: Counter[str] = Counter()
+    for line in lines:
+        if landmark := _LANDMARK.search(line.text, 0, 600):
+            shapes[_shape(line.text[: landmark.start()].strip())] += 1
+    common = [
+        shape
+        for shape, times in shapes.most_common(4)
+        if shape and times >= 2 and times > shapes[""] and len(shape) < 400
+    ]
+    if not common:
+        return lines
+    prefix = re.compile(" *+(?:" + "|".join(sorted(common, key=len, reverse=True)) + ")")
+    return [
+        Line(line.number, line.text[found.end() :], line.stream)
+        if (found := prefix.match(line.text))
+        else line
+        for line in lines
+    ]
+
+
+def _shape(prefix: str) -> str:
+    """A pattern for `prefix` with any numbers and any padding."""
+    gaps = [" ++" if gap[0] == " " else r"\d++" for gap in _SHAPE.findall(prefix)]
+    words = map(re.escape, _SHAPE.split(prefix))
+    return "".join(word + gap for word, gap in zip(words, [*gaps, ""], strict=True))
+
+
+def _unwrapped(lines: Iterable[Line]) -> Iterator[Line]:
+    """Rejoin the frames that a console or a mail program folded."""
+    held: Line | None = None
+    for line in lines:
+        joined = _rejoined(held.text, line.text.strip()) if held else None
+        if held and joined:
+            held = Line(held.number, joined, held.stream)
+            continue
+        if held:
+            yield held
+        held = line
+    if held:
+        yield held
+
+
+def _rejoined(start: str, rest: str) -> str | None:
+    if not rest or len(start) > 600 or "File" not in start or _LANDMARK.match(rest):
+        return None
+    if _UNFINISHED_FRAME.search(start):
+        return start + (" " if start.endswith(("File", ",", ", line")) else "") + rest
+    if _FRAME_WITHOUT_FUNCTION.search(start):
+        if start.endswith(" in"):
+            is_name = re.fullmatch(r"<\w+>|[a-z_]\w*", rest) is not None
+            return f"{start} {rest}" if is_name else None
+        if re.fullmatch(r"\d*,? ?i?n [\w<>]+", rest):
+            return start + (" " if start.endswith(",") else "") + rest
+    return None

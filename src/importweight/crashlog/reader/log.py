@@ -1,0 +1,71 @@
+"""The Log: all that the rules may know of a crash."""
+
+import re
+from collections.abc import Iterator
+from itertools import pairwise
+
+from msgspec import Struct
+
+from importweight.crashlog.reader.excerpt import Excerpt
+from importweight.crashlog.reader.failures import Failure, assemble
+from importweight.crashlog.reader.lines import clean_lines
+from importweight.crashlog.reader.processes import Processes, read_processes
+from importweight.crashlog.reader.tokens import Token, looks_eaten, tokenize
+from importweight.crashlog.reader.transcript import Transcript, new_transcript
+
+_MOST_FAILURES = 600
+
+
+class Log(Struct, frozen=True):
+    failures: tuple[Failure, ...]
+    """In order, without those that only repeat another."""
+    transcript: Transcript
+    processes: Processes
+    shortened: bool
+    """True if some errors in the middle of the log went unread."""
+
+
+def read_log(excerpt: Excerpt) -> Log:
+    lines = clean_lines(excerpt)
+    eaten = looks_eaten(lines)
+    streams: dict[str, list[Token]] = {}
+    for line in lines:
+        streams.setdefault(line.stream, []).extend(tokenize(line, eaten=eaten))
+    found = [assemble(tokens) for tokens in streams.values()]
+    everything = _ends([failure for failures in found for failure in failures])
+    originals = [failure for failures in found for failure in _without_relays(failures)]
+    transcript = new_transcript([token for tokens in streams.values() for token in tokens])
+    return Log(
+        tuple(_without_titles(_ends(originals))),
+        transcript,
+        read_processes(everything, transcript),
+        excerpt.dropped_errors or len(originals) > _MOST_FAILURES,
+    )
+
+
+def _ends(failures: list[Failure]) -> list[Failure]:
+    ordered = sorted(failures, key=lambda failure: failure.quote.line)
+    half = _MOST_FAILURES // 2
+    return ordered if len(ordered) <= _MOST_FAILURES else ordered[:half] + ordered[-half:]
+
+
+def _without_relays(failures: list[Failure]) -> Iterator[Failure]:
+    """A parent raises its worker's exception again, under frames that say nothing of the cause."""
+    yield from failures[:1]
+    for before, failure in pairwise(failures):
+        same = before.kind == failure.kind and before.quote.text[:40] == failure.quote.text[:40]
+        if not (same and failure.chained and before.stack.frames):
+            yield failure
+
+
+def _without_titles(failures: list[Failure]) -> Iterator[Failure]:
+    """An issue's title repeats the error without the frames that decide what it means."""
+    framed = {_opening(failure) for failure in failures if failure.stack.frames}
+    for failure in failures:
+        repeats = not failure.stack.frames and _opening(failure) in framed
+        if not repeats and failure.kind != "RemoteTraceback":
+            yield failure
+
+
+def _opening(failure: Failure) -> tuple[str, str]:
+    return failure.kind, re.sub(r"\W", "", failure.quote.text.partition(":")[2])[:12]

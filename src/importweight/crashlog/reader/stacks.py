@@ -1,0 +1,108 @@
+"""The frames behind an exception, and what they say the process was doing."""
+
+from collections.abc import Sequence
+
+from msgspec import Struct
+
+from importweight.crashlog.reader.frames import Frame, plain_name
+
+Places = frozenset[tuple[str, str]]
+
+
+def places(*names: str) -> Places:
+    """Each name is the end of a file's stem, a colon, and a function."""
+    pairs = (name.split(":") for name in names)
+    return frozenset((f"{stem}.py", plain_name(function)) for stem, function in pairs)
+
+
+RUNS_SCRIPT = places(
+    "spawn:prepare",
+    "spawn:_fixup_main_from_path",
+    "spawn:_fixup_main_from_name",
+    "spawn:import_main_path",
+)
+STARTS = RUNS_SCRIPT | places(
+    "spawn:spawn_main", "spawn:_main", "forkserver:_serve_one", "popen_loky_posix:module"
+)
+SERVES = places(
+    "worker:_worker_loop",
+    "dataloader:_worker_loop",
+    "fetch:fetch",
+    "pool:worker",
+    "pool:mapstar",
+    "pool:starmapstar",
+    "process:_process_worker",
+    "process_executor:_process_worker",
+)
+_PROCESS = places("process:_bootstrap", "process:run")
+_RANK = places("spawn:_wrap")
+
+
+class Stack(Struct, frozen=True):
+    frames: tuple[Frame, ...]
+    """Outermost first. If tangled, those of several processes, in the order printed."""
+    tangled: bool
+    whole: bool
+    """False if the traceback's first line is missing, and with it maybe its outer frames."""
+    imports: tuple[tuple[int, str], ...]
+    """Text that may hold import statements, each with the number of frames printed before it."""
+    by_function: dict[str, tuple[Frame, ...]]
+    own: Frame | None
+    """The innermost first-party frame."""
+
+    def find(self, wanted: Places) -> Frame | None:
+        """The last library frame at one of these places."""
+        found = [
+            frame
+            for file, function in wanted
+            for frame in self.by_function.get(function, ())
+            if frame.path.endswith(file)
+        ]
+        return max(found, key=lambda frame: (frame.quote.line, frame.path), default=None)
+
+    def innermost(self, wanted: Places) -> Frame | None:
+        """As `find`, but only if no first-party function was called from there."""
+        frame, own = self.find(wanted), self.own
+        if frame is None or own is None or self.tangled:
+            return frame
+        return frame if own.quote.line <= frame.quote.line else None
+
+    @property
+    def in_worker(self) -> bool:
+        if self.find(SERVES):
+            return True
+        return not self.find(_RANK) and self.find(STARTS | _PROCESS) is not None
+
+    @property
+    def starting(self) -> bool:
+        """In a worker that has not yet reached its target."""
+        if self.find(RUNS_SCRIPT):
+            return True
+        return self.find(STARTS) is not None and not self.find(SERVES | _PROCESS)
+
+    @property
+    def importing(self) -> bool:
+        modules = self.by_function.get("module", ())
+        if self.find(RUNS_SCRIPT) or "findandload" in self.by_function:
+            return True
+        root = self.frames[0] if self.frames and self.whole else None
+        return any(frame is not root and frame.path.endswith(".py") for frame in modules)
+
+
+def new_stack(
+    frames: Sequence[Frame],
+    *,
+    tangled: bool = False,
+    whole: bool = False,
+    imports: Sequence[tuple[int, str]] = (),
+) -> Stack:
+    distinct: dict[str, dict[str, Frame]] = {}
+    for frame in frames:
+        if not frame.first_party or frame.function == "module" or "multiprocessing/" in frame.path:
+            # Bounded, so that a rule's look-up is cheap in the largest tangle.
+            files = distinct.setdefault(frame.function, {})
+            if len(files) < 32:
+                files[frame.path] = frame
+    index = {function: tuple(files.values()) for function, files in distinct.items()}
+    own = next((frame for frame in reversed(frames) if frame.first_party), None)
+    return Stack(tuple(frames), tangled, whole, tuple(imports), index, own)

@@ -1,0 +1,1 @@
+"""The rules, one module a kind of failure. Each has `find(log)`, which yields its suspicions."""

@@ -1,0 +1,53 @@
+"""Tensors in transit that use up a process's file descriptors."""
+
+from collections.abc import Iterator
+
+from importweight.crashlog.reader.failures import Failure
+from importweight.crashlog.reader.log import Log
+from importweight.crashlog.rules import signs
+from importweight.crashlog.rules.suspicion import Suspicion, evidence
+from importweight.model.explanation import Confidence
+
+_CAUSE = (
+    "Each tensor sent between processes holds a file descriptor, and a process ran out of them."
+)
+_CURE = (
+    "Send NumPy arrays or one stacked tensor, clone the batches that you keep, or raise "
+    "`ulimit -n`. The `file_system` sharing strategy helps only sometimes."
+)
+_TOO_MANY = "too many open files|errno 24]|too many fds"
+
+
+def find(log: Log) -> Iterator[Suspicion]:
+    for failure in log.failures:
+        if found := _judge(failure, log):
+            confidence, cause, cure = found
+            marker = failure.stack.find(signs.PICKLES | signs.REBUILDS_TENSOR | signs.LAUNCHES)
+            shown = evidence(failure, marker)
+            yield Suspicion("descriptor-limit", confidence, cause, cure, shown, failure.stack.own)
+
+
+def _judge(failure: Failure, log: Log) -> tuple[Confidence, str, str] | None:
+    stack = failure.stack
+    if failure.says("received 0 items of ancdata|communication with the workers is no longer"):
+        return "certain", _CAUSE, _CURE
+    if failure.says("unable to open shared memory object"):
+        if failure.says(_TOO_MANY):
+            return "certain", _CAUSE, _CURE
+        other = failure.says("no such file|no space left|permission denied|read-only|file exists")
+        return None if other else ("likely", _CAUSE, _CURE)
+    if failure.says("unable to mmap [0-9]+ bytes from file <(/torch|filename not)"):
+        cause = "Each tensor sent between processes holds a mapping, and a process ran out of them."
+        return "likely", cause, "Send NumPy arrays or one tensor, and clone batches that you keep."
+    if not failure.says(_TOO_MANY):
+        return None
+    if failure.unsent or stack.find(signs.PICKLES | signs.REBUILDS_TENSOR):
+        return "certain", _CAUSE, _CURE
+    if log.processes.parallel:
+        return (
+            "likely" if stack.find(signs.LAUNCHES) or not stack.in_worker else "possible",
+            "A process ran out of file descriptors. Tensors received from workers, pools that are "
+            "never closed and files left open all hold some; the log cannot tell which.",
+            f"Close files and pools when done with them. {_CURE}",
+        )
+    return None if stack.frames else ("possible", _CAUSE, _CURE)

@@ -1,0 +1,43 @@
+"""A Dataset, argument or result that is too large to pickle for a worker."""
+
+from collections.abc import Iterator
+
+from importweight.crashlog.reader.failures import Failure
+from importweight.crashlog.reader.log import Log
+from importweight.crashlog.rules import signs
+from importweight.crashlog.rules.suspicion import Suspicion, evidence
+from importweight.model.explanation import Confidence
+
+CURE = (
+    "Send a path and open the file in the worker (a `numpy.memmap` is pickled whole too), or put "
+    "the data in one shared tensor. A smaller batch does not help."
+)
+_COPIED = "The Dataset or argument is pickled whole for each worker"
+_TOO_LARGE = "larger than 4 ?gi?b|'i' format requires -2147483648"
+
+
+def find(log: Log) -> Iterator[Suspicion]:
+    worker_failed = any(f.stack.starting and signs.is_own_error(f) for f in log.failures)
+    for failure in log.failures:
+        if found := _judge(failure, worker_failed):
+            confidence, how = found
+            stack = failure.stack
+            shown = evidence(failure, stack.find(signs.PICKLES | signs.UNPICKLES))
+            cause = f"{_COPIED}, and {how}."
+            yield Suspicion("large-payload", confidence, cause, CURE, shown, stack.own)
+
+
+def _judge(failure: Failure, worker_failed: bool) -> tuple[Confidence, str] | None:
+    stack = failure.stack
+    sent = failure.unsent or signs.sending(failure) is not None
+    if failure.says(_TOO_LARGE) and (sent or not stack.frames):
+        return "certain" if sent else "possible", "is over what pickle or the pipe can carry"
+    if failure.kind.endswith("MemoryError") and not failure.stray and not signs.on_gpu(failure):
+        if sent:
+            return "certain", "memory ran out while making that copy"
+        if stack.in_worker and not stack.importing and stack.innermost(signs.UNPICKLES):
+            return "likely", "a worker ran out of memory while receiving its copy"
+    # Windows says the same of a pipe whose reader has died.
+    if sent and not worker_failed and failure.says("errno 22|winerror (87|1450)"):
+        return "likely", "the pipe refused it, as it does when the copy is too large"
+    return None

@@ -1,0 +1,102 @@
+"""Workers that together need more commit or RAM than there is."""
+
+from collections.abc import Iterator
+
+from importweight.crashlog.reader.failures import Failure
+from importweight.crashlog.reader.log import Log
+from importweight.crashlog.reader.stacks import RUNS_SCRIPT, SERVES, STARTS
+from importweight.crashlog.rules import signs
+from importweight.crashlog.rules.suspicion import Suspicion, evidence
+from importweight.model.explanation import Confidence
+
+_CURE = (
+    "Make each worker cheaper by importing what only the parent uses where it is used; "
+    "else start fewer workers."
+)
+_AT_IMPORT = f"{_CURE} A smaller batch or a better GPU will not help."
+_OOM_KILLER = r"oom[-_]kill|OOMKilled|Out of memory: Kill|node running low on memory"
+
+
+def find(log: Log) -> Iterator[Suspicion]:
+    for failure in log.failures:
+        yield from _from_exception(failure, log)
+    yield from _from_signal(log)
+
+
+def _from_exception(failure: Failure, log: Log) -> Iterator[Suspicion]:
+    stack = failure.stack
+    exhausted = signs.out_of_memory(failure)
+    if stack.in_worker and stack.importing:
+        if exhausted or failure.says("dll load failed|winerror 1114|error loading .{0,300}dll"):
+            yield _at_import(failure, log, exhausted)
+        return
+    # No number of workers explains one array that is larger than any machine.
+    if not exhausted or failure.says("allocate [0-9.]+ [tpe]ib"):
+        return
+    if failure.kind == "MemoryError" and (signs.sending(failure) or stack.starting):
+        return
+    confidence: Confidence = "likely"
+    if stack.in_worker:
+        cause = "A worker ran out of memory at its work. All workers draw on the same memory."
+    elif stack.find(signs.LAUNCHES):
+        cause = "The system had no memory left to start another worker."
+    elif not stack.whole and (stack.importing or signs.paging_file_full(failure)):
+        confidence = "likely" if log.processes.parallel else "possible"
+        cause = (
+            "A process ran out of memory. The start of its traceback is missing, so the log "
+            "cannot tell whether it was one of several workers."
+        )
+    elif log.processes.parallel:
+        confidence = "possible"
+        cause = "The parent ran out of memory in a job whose workers hold their share of it."
+    else:
+        return
+    shown = evidence(failure, stack.find(SERVES | signs.LAUNCHES))
+    yield Suspicion("memory-limit", confidence, cause, _CURE, shown, stack.own)
+
+
+def _at_import(failure: Failure, log: Log, exhausted: bool) -> Suspicion:
+    stack, processes = failure.stack, log.processes
+    several = processes.workers_source == "failed" and (processes.workers or 0) > 1
+    who = f"{processes.workers} workers" if several else "A worker"
+    paging = next(filter(signs.paging_file_full, log.failures), None)
+    what = "commit (RAM plus the paging file)" if paging else "memory"
+    cause = f"{who} ran out of {what} while importing. Each worker repeats the script's imports."
+    if not exhausted:
+        cause = (
+            "A worker could not load a DLL while importing. When the parent has loaded the same "
+            "DLL, the usual reason is that the workers have used up commit."
+        )
+    # The outermost line is the one to change: all the others are below it.
+    frame = next((frame for frame in stack.frames if frame.first_party), None)
+    marker = stack.find(RUNS_SCRIPT) or stack.find(STARTS | SERVES)
+    quotes = [*(item.quote for item in (marker, frame, failure, paging) if item)]
+    shown = tuple(sorted(dict.fromkeys(quotes), key=lambda quote: quote.line))
+    confidence: Confidence = "certain" if exhausted else "likely"
+    return Suspicion("memory-limit", confidence, cause, _AT_IMPORT, shown, frame)
+
+
+def _from_signal(log: Log) -> Iterator[Suspicion]:
+    killed, killer = log.processes.ended("killed"), log.transcript.find(_OOM_KILLER)
+    shown = tuple(dict.fromkeys(filter(None, (killed, killer))))
+    if not shown:
+        return
+    parallel = log.processes.parallel
+    who = "A process of the job" if parallel else "A process, in a log that shows no workers,"
+    if killer:
+        cause = f"{who} was killed for lack of memory."
+        yield Suspicion("memory-limit", "certain" if parallel else "possible", cause, _CURE, shown)
+        return
+    yield Suspicion(
+        "memory-limit",
+        "likely" if parallel else "possible",
+        f"{who} was killed by signal 9. That usually means that memory ran out, but the log "
+        "cannot tell who sent the signal.",
+        f"Look for an out-of-memory kill in `dmesg` or the scheduler's record. {_CURE}",
+        shown,
+        candidates=(
+            "the kernel's out-of-memory killer, or a container's or scheduler's memory limit",
+            "a scheduler's time limit, or preemption",
+            "a person or a watchdog",
+        ),
+    )

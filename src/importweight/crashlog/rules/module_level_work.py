@@ -1,0 +1,38 @@
+"""Work at module level that fails when every worker repeats it."""
+
+from collections.abc import Iterator
+
+from importweight.crashlog.reader.frames import Frame
+from importweight.crashlog.reader.log import Log
+from importweight.crashlog.reader.stacks import RUNS_SCRIPT, Stack
+from importweight.crashlog.rules import signs
+from importweight.crashlog.rules.suspicion import Suspicion, evidence
+
+_CAUSE = "Each worker runs this module-level statement again, and that failed in a worker."
+_CURE = "Move it under the guard, or into a cached function that its users call."
+
+
+def find(log: Log) -> Iterator[Suspicion]:
+    for failure in log.failures:
+        stack = failure.stack
+        reruns = stack.find(RUNS_SCRIPT)
+        if not reruns or not signs.is_own_error(failure) or failure.kind == "KeyboardInterrupt":
+            continue
+        frame = next(
+            (f for f in reversed(stack.frames) if f.first_party and f.function == "module"), None
+        )
+        if frame is None or stack.find(signs.LAUNCHES) or "setstartmethod" in stack.by_function:
+            continue
+        if not frame.source or _is_import(frame, stack):
+            continue
+        shown = evidence(failure, reruns, frame)
+        yield Suspicion("module-level-work", "likely", _CAUSE, _CURE, shown, frame)
+        return
+
+
+def _is_import(frame: Frame, stack: Stack) -> bool:
+    if not stack.tangled:
+        return frame.source.startswith(("import ", "from "))
+    # The text after a frame may be another worker's, so any later import counts.
+    position = max(at for at, other in enumerate(stack.frames) if other is frame)
+    return any(printed > position for printed, _ in stack.imports)

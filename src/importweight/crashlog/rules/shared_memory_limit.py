@@ -1,0 +1,42 @@
+"""Batches in flight that fill shared memory."""
+
+from collections.abc import Iterator
+
+from importweight.crashlog.reader.log import Log
+from importweight.crashlog.reader.stacks import places
+from importweight.crashlog.rules.suspicion import Suspicion, evidence
+
+_CAUSE = "Batches on their way from the workers filled /dev/shm."
+_FEWER = "Keep fewer batches in flight, with a lower `prefetch_factor` or fewer workers"
+_CURE = f"{_FEWER}, or start a new container with a larger `--shm-size`."
+_SHARES = places(
+    "storage:_share_fd_cpu_",
+    "storage:_new_shared",
+    "reductions:reduce_storage",
+    "shared_memory:__init__",
+    "synchronize:__init__",
+    "heap:__init__",
+)
+
+
+def find(log: Log) -> Iterator[Suspicion]:
+    for failure in log.failures:
+        marker = failure.stack.find(_SHARES)
+        full = failure.says("no space left") and (marker or failure.says("/torch_|/dev/shm"))
+        if full or failure.says("unable to (write to|resize) file </torch|allocate shared memory"):
+            cause, cure = _CAUSE, _CURE
+        elif failure.says("couldn't (open shared file mapping|map view of shared file)"):
+            if failure.says("error code: <2>"):
+                continue
+            cause = "Batches on their way from the workers used up commit, which backs them."
+            cure = f"{_FEWER}, or enlarge the paging file."
+        else:
+            continue
+        shown = evidence(failure, marker)
+        yield Suspicion("shared-memory-limit", "certain", cause, cure, shown, failure.stack.own)
+    bus = log.processes.ended("bus") if log.processes.parallel else None
+    warning = log.transcript.find("bus error encountered in worker")
+    if bus or warning:
+        cause = "A worker died of a bus error, as it does when batches in flight fill /dev/shm."
+        shown = tuple(filter(None, (warning, bus)))
+        yield Suspicion("shared-memory-limit", "likely", cause, _CURE, shown)

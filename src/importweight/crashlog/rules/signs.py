@@ -1,0 +1,106 @@
+"""The frames and messages that more than one rule goes by."""
+
+from importweight.crashlog.reader.failures import Failure
+from importweight.crashlog.reader.frames import Frame
+from importweight.crashlog.reader.stacks import STARTS, places
+from importweight.crashlog.reader.windows import PAGING_FILE
+
+PICKLES = places(
+    "reduction:dump",
+    "reduction:dumps",
+    "queues:_feed",
+    "pool:_handle_tasks",
+    "connection:send",
+    "connection:_send_bytes",
+    "process:_sendback_result",
+)
+UNPICKLES = places(
+    "spawn:_main",
+    "queues:get",
+    "connection:recv",
+    "process_executor:_process_worker",
+    "popen_loky_posix:module",
+)
+REBUILDS_TENSOR = places(
+    "reductions:rebuild_storage_fd",
+    "reductions:rebuild_storage_filename",
+    "resource_sharer:detach",
+    "resource_sharer:get_connection",
+)
+LAUNCHES = places(
+    "process:start",
+    "popen_fork:_launch",
+    "popen_spawn_posix:_launch",
+    "popen_spawn_win32:__init__",
+    "popen_forkserver:_launch",
+)
+_PIPES = ("BrokenPipeError", "ConnectionResetError", "ConnectionRefusedError", "EOFError")
+_DEATH = (
+    r"worker \(pid.{0,400}\) (exited unexpectedly|is killed)|terminated abruptly"
+    "|was unexpectedly terminated|worker exited prematurely|subprocesses has abruptly died"
+    "|process [0-9]+ terminated with (signal|exit code)|worker died unexpectedly"
+)
+_PAGING = "|".join(["(error|errno|code)[:<]{0,2}1455", *PAGING_FILE])
+_EXHAUSTED = (
+    "cannot allocate memory|can't allocate memory|not enough (memory|storage)|bad_alloc"
+    "|failed to map segment|cannot map zero-fill|winerror (8|14)]|insufficient memory"
+)
+
+
+def sending(failure: Failure) -> Frame | None:
+    """The frame that was pickling something for another process."""
+    return failure.stack.find(PICKLES)
+
+
+def paging_file_full(failure: Failure) -> bool:
+    return failure.says(_PAGING)
+
+
+def on_gpu(failure: Failure) -> bool:
+    return failure.says(
+        "(cuda|hip|mps backend)( error:)? out of memory|cudaErrorMemoryAllocation|cupy.cuda"
+        "|cuda_error_out_of_memory|cu(blas|dnn)_status_alloc_failed|cuda runtime error .2."
+    )
+
+
+def out_of_memory(failure: Failure) -> bool:
+    """Of host memory, in any process."""
+    if on_gpu(failure) or failure.says("shared (file|memory)|unable to mmap"):
+        return False
+    named = failure.kind.endswith("MemoryError") and not failure.stray
+    return named or paging_file_full(failure) or failure.says(_EXHAUSTED)
+
+
+def reports_death(failure: Failure) -> bool:
+    """A parent noticed that a worker is gone."""
+    return failure.kind in ("KilledWorker", "TerminatedWorkerError") or failure.says(_DEATH)
+
+
+def payload_cut_short(failure: Failure) -> bool:
+    """A new worker's pipe ended before its Dataset or target had arrived."""
+    cut = failure.says("ran out of input|pickle data was truncated")
+    return cut and failure.stack.starting and failure.stack.innermost(STARTS) is not None
+
+
+def pipe_broke(failure: Failure) -> bool:
+    """The process at the other end of one of multiprocessing's pipes is gone."""
+    stack = failure.stack
+    if failure.kind == "PermissionError" or failure.says("winerror (5|6|87)]"):
+        return stack.find(places("reduction:duplicate", "reduction:steal_handle")) is not None
+    piped = PICKLES | LAUNCHES | REBUILDS_TENSOR | places("connection:_recv_bytes")
+    return failure.kind in _PIPES and stack.innermost(piped) is not None
+
+
+def is_fallout(failure: Failure) -> bool:
+    """An error that follows from another process's end, whatever ended that."""
+    return (
+        reports_death(failure)
+        or payload_cut_short(failure)
+        or pipe_broke(failure)
+        or failure.kind in ("Empty", "ChildFailedError")
+        or failure.says("pin memory thread exited|can only test a child process")
+    )
+
+
+def is_own_error(failure: Failure) -> bool:
+    return bool(failure.kind) and not failure.stray and not is_fallout(failure)

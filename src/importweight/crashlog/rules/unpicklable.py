@@ -1,0 +1,63 @@
+"""Something sent to or from a worker that pickle cannot take."""
+
+import re
+from collections.abc import Iterator
+
+from importweight.crashlog.reader.failures import Failure
+from importweight.crashlog.reader.log import Log
+from importweight.crashlog.reader.stacks import places
+from importweight.crashlog.rules import signs
+from importweight.crashlog.rules.suspicion import Suspicion, evidence
+from importweight.model.explanation import Confidence
+
+_REFUSED = (
+    "(can't|cannot|could not) pickle|(cannot|can't|not) be (pickled|serialized)|not picklable"
+    "|can't get local object|no default reduce|only be shared between processes through inherit"
+    "|cannot be passed between processes|cannot serialize '|pickling .{0,80} (disallowed|not supp)"
+    "|refusing to serialize"
+)
+_RELAYS = places("pool:get", "pool:next", "_base:__get_result", "parallel:_return_or_raise")
+_NAME = re.compile(
+    r"(?:pickle|local object) (?:local object )?(?:<(?:function|class) )?'?"
+    r"((?!local )[\w.<>]{1,100}?)(?:'| objects| at 0x)"
+)
+_PICKLING_ERRORS = ("TypeError", "AttributeError", "PicklingError", "NotImplementedError")
+
+
+def find(log: Log) -> Iterator[Suspicion]:
+    for failure in log.failures:
+        if confidence := _confidence(failure):
+            named = _NAME.search(failure.message)
+            what = f"`{named[1]}`" if named else "an object"
+            cause = f"What is sent between processes holds {what}, which cannot be pickled."
+            shown = evidence(failure, signs.sending(failure))
+            frame = failure.stack.own
+            yield Suspicion("unpicklable", confidence, cause, _cure(failure), shown, frame)
+
+
+def _confidence(failure: Failure) -> Confidence | None:
+    stack, refused = failure.stack, failure.says(_REFUSED)
+    if signs.sending(failure) or failure.unsent:
+        if refused:
+            return "certain"
+        raised_by_pickling = failure.kind in (*_PICKLING_ERRORS, "RecursionError")
+        return "likely" if raised_by_pickling and not stack.tangled else None
+    if not refused:
+        return None
+    if stack.innermost(_RELAYS | signs.LAUNCHES):
+        return "likely"
+    return None if stack.frames else "possible"
+
+
+def _cure(failure: Failure) -> str:
+    if failure.says("lambda|local object|<locals>|<function|<class"):
+        return (
+            "Use a function or class defined at the top level of a module, with "
+            "`functools.partial` for its arguments. A guard does not help."
+        )
+    if failure.says("through inheritance"):
+        return "Hand it over when the worker starts (`initargs`), or use a Manager's."
+    return (
+        "Create it in the worker: open handles on first use, and drop them in `__getstate__`. "
+        "A guard does not help."
+    )

@@ -1,0 +1,85 @@
+"""A worker that ended without a reason in the log, and what the reason may be."""
+
+from collections.abc import Iterator
+
+from importweight.crashlog.reader.failures import Failure
+from importweight.crashlog.reader.log import Log
+from importweight.crashlog.rules import large_payload, signs
+from importweight.crashlog.rules.suspicion import Suspicion, evidence
+
+_CURE = (
+    "Save the workers' standard error too (`2>&1`), and set `PYTHONFAULTHANDLER=1` so that a "
+    "crash prints its frames. `importweight run` shows what each worker holds."
+)
+_MEMORY = "it ran out of memory, or was killed for that"
+_NATIVE = "native code crashed, or called exit"
+_GUARD = "the script starts workers from module-level code"
+_CELL = "its class or function exists only in the notebook or console"
+_LOST = "it raised an error that went to another stream"
+
+
+def find(log: Log) -> Iterator[Suspicion]:
+    errors = list(filter(signs.is_own_error, log.failures))
+    if any(error.stack.in_worker or error.kind == "KeyboardInterrupt" for error in errors):
+        return
+    crash = log.processes.ended("crash") if log.processes.parallel else None
+    # A parent that fails takes its workers with it.
+    if errors and not crash and not any(map(signs.reports_death, log.failures)):
+        return
+    if errors and log.processes.ended("stopped"):
+        return
+    if cut := next(filter(signs.payload_cut_short, log.failures), None):
+        yield from _parent_failed(cut)
+        return
+    noticed = [f for f in log.failures if signs.reports_death(f) or signs.pipe_broke(f)]
+    if noticed or crash:
+        cause, candidates = _reasons(log, noticed)
+        shown = dict.fromkeys(filter(None, [crash, *(evidence(noticed[-1]) if noticed else ())]))
+        yield Suspicion("worker-died", "certain", cause, _CURE, tuple(shown), None, candidates)
+
+
+def _reasons(log: Log, noticed: list[Failure]) -> tuple[str, tuple[str, ...]]:
+    processes = log.processes
+    if processes.ended("crash"):
+        return "A worker crashed in native code, and the log does not say why.", (
+            "a library failed on one input, as decoders do on a damaged file",
+            "a library's threads or handles did not survive a fork",
+            "an allocation failed",
+        )
+    if processes.ended("stopped"):
+        return "A worker was told to stop, and the log does not say by whom.", (
+            "a scheduler, a launcher or a person ended the job",
+            "a watchdog for low memory",
+        )
+    cause = "A worker ended, and the log does not say why."
+    cell = (_CELL,) if processes.interactive else ()
+    if any(failure.stack.find(signs.LAUNCHES) for failure in noticed):
+        return "A worker ended as it started, and its own error is not in the log.", (
+            *(cell or (_GUARD,)),
+            "it ran out of memory while importing",
+            "its Dataset or arguments are too large",
+        )
+    if processes.start_method == "spawn":
+        return cause, (*cell, _MEMORY, *(() if cell else (_GUARD,)), _LOST, _NATIVE)
+    return cause, (_MEMORY, _NATIVE, _LOST, *cell)
+
+
+def _parent_failed(failure: Failure) -> Iterator[Suspicion]:
+    """The child's half of a failed start. A pickle that stops midway suggests a large one."""
+    lead = "A new worker did not receive all of its Dataset or arguments, and the parent's error is"
+    shown = evidence(failure, failure.stack.find(signs.UNPICKLES))
+    large = Suspicion(
+        "large-payload",
+        "possible",
+        f"{lead} not in the log. They may be too large to send.",
+        large_payload.CURE,
+        shown,
+    )
+    unpicklable = Suspicion(
+        "unpicklable",
+        "possible",
+        f"{lead} not in the log. They may hold something that cannot be pickled.",
+        "The parent's traceback names it. Use top-level functions, and open handles in the worker.",
+        shown,
+    )
+    yield from (large, unpicklable) if failure.says("truncated") else (unpicklable, large)
