@@ -68,9 +68,14 @@ class Statement(Struct, frozen=True, omit_defaults=True):
     """Paths that it evaluates at import."""
     calls: tuple[str, ...] = ()
     changes: tuple[str, ...] = ()
-    """Paths of objects that it assigns into, calls a method of, or passes to a call."""
+    """Variables that it assigns into, or calls a method such as `append` on."""
+    touches: tuple[str, ...] = ()
+    """Variables that it hands to code which may or may not change them."""
     effect: str = ""
     """What it does to state outside its own module."""
+    possible_effect: str = ""
+    """A call made for its effect alone, or a decorator that may register something."""
+    writes: bool = False
     builds: str = ""
     """A well-known kind of work that no worker should repeat, such as a log writer."""
     starts_workers: bool = False
@@ -90,7 +95,9 @@ class Definition(Struct, frozen=True, omit_defaults=True):
     bases: tuple[str, ...] = ()
     rebinds: tuple[str, ...] = ()
     changes: tuple[str, ...] = ()
+    touches: tuple[str, ...] = ()
     effect: str = ""
+    writes: bool = False
     starts_workers: bool = False
     escapes: bool = False
     """It is used other than by being called, so it may be sent to a worker."""
@@ -117,7 +124,7 @@ class SourceFile(Struct, frozen=True, omit_defaults=True):
 
 
 class Taking(Struct, frozen=True, array_like=True):
-    """A file of the project takes `name` from the first-party file `source`; `*` takes all."""
+    """A file of the project takes `name` from the first-party file `source`."""
 
     source: str
     name: str

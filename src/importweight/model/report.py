@@ -66,6 +66,8 @@ class Import(Struct, frozen=True):
     heaviest: tuple[Share, ...] = ()
     kept_by: str | None = None
     """What else makes the worker load the bulk of this import."""
+    bypassed: bool = False
+    """After the plan, the worker no longer runs this file."""
 
 
 class Work(Struct, frozen=True):

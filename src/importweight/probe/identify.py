@@ -6,7 +6,7 @@ import sys
 
 
 def describe() -> "dict[str, object]":
-    editable = {}
+    editable: "dict[str, str]" = {}
     for name, module in list(sys.modules.items()):
         if name.startswith("__editable__"):  # setuptools' finders, which bypass sys.path
             editable.update(getattr(module, "MAPPING", {}))

@@ -49,6 +49,9 @@ def _substitute(probe: "Any", runpy: "Any") -> None:
     }
     sources = {_key(job["path"]): job.pop("source") for job in probe.settings["substitutes"]}
     sources = {key: sources[key] for key in prepared if not os.path.exists(prepared[key])}
+    # We could not read these, so cannot tell whether running them is safe.
+    sources.update({_key(path): b"" for path in probe.settings["forbidden"]})
+    prepared.update(dict.fromkeys(sources, ""))
     names = {os.path.basename(key) for key in prepared} | set(probe.settings["substitute_names"])
 
     def replacement(path: str) -> "Any":
@@ -58,7 +61,7 @@ def _substitute(probe: "Any", runpy: "Any") -> None:
         if key in sources:
             # Preparing it failed. Raise that error, and never run the file as it stands.
             compile(sources[key], path, "exec", dont_inherit=True)
-            raise RuntimeError(path + " is nested too deeply to be measured")
+            raise RuntimeError("importweight cannot read this file; --run-all runs it as it is")
         with open(prepared[key], "rb") as file:
             code = marshal.loads(file.read())
         sys.modules["_imp"]._fix_co_filename(code, path)

@@ -13,7 +13,7 @@ if TYPE_CHECKING:
     from typing import Any
 
 _getframe, _ident, _clock = sys._getframe, _thread.get_ident, time.perf_counter
-_namespace_of = type(sys).__dict__["__dict__"].__get__
+_namespace_of = vars(type(sys))["__dict__"].__get__
 _NATIVE_STEP = 1 << 20
 
 

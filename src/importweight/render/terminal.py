@@ -34,7 +34,7 @@ class Terminal:
             lines = captured.get().removesuffix("\n").split("\n")
             self.stream.write("".join(line.rstrip() + "\n" for line in lines))
 
-    def command(self, label: str, command: str) -> Text:
-        line = Text.assemble(self.text(label), self.text(command, "bold"))
+    def command(self, label: str, command: str, style: str = "bold") -> Text:
+        line = Text.assemble(self.text(label), self.text(command, style))
         line.no_wrap = True
         return line

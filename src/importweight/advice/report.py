@@ -1,0 +1,98 @@
+"""From a Trace to its Report."""
+
+from msgspec.structs import astuple, replace
+
+from importweight.advice import (
+    deferrable_import,
+    memory_limit,
+    missing_guard,
+    module_level_work,
+    native_threads,
+    optional_backend,
+    writable_sections,
+)
+from importweight.advice.evidence import Evidence, Trial
+from importweight.advice.notes import find_notes
+from importweight.analysis.blame import blame_imports, blame_statements
+from importweight.analysis.graph import Graph
+from importweight.analysis.packages import find_packages
+from importweight.analysis.plan import Planner, Rules
+from importweight.analysis.projection import Question, choose_metric, project
+from importweight.analysis.savings import Savings
+from importweight.model.cost import Cost, Metric
+from importweight.model.report import Report, Worker
+from importweight.model.sizes import parse_size
+from importweight.model.trace import Trace
+
+_CATALOGUE = (
+    missing_guard,
+    memory_limit,
+    deferrable_import,
+    module_level_work,
+    optional_backend,
+    native_threads,
+    writable_sections,
+)
+_SEVERITIES = ("error", "warning", "note")
+
+
+def analyze(
+    trace: Trace,
+    *,
+    workers: int | None = None,
+    ranks: int | None = None,
+    limit: int | str | None = None,
+    metric: Metric | None = None,
+) -> Report:
+    """Say what a worker costs, whether `workers` of them fit, and which lines to change.
+
+    Without `limit`, they are judged against the measured machine as it was at the time.
+    """
+    size = None if limit is None else parse_size(limit, "limit")
+    return make_report(Savings(Graph(trace)), Question(workers, ranks, size, metric))
+
+
+def make_report(
+    savings: Savings,
+    question: Question,
+    planner: Planner | None = None,
+    verified: Cost | None = None,
+    trials: tuple[Trial, ...] = (),
+) -> Report:
+    """`verified` is what a worker was measured to cost after the planner's edits."""
+    graph, trace = savings.graph, savings.graph.trace
+    metric = choose_metric(trace, question.metric)
+    planner = planner or Planner(savings, metric, Rules())
+    plan = planner.plan()
+    if verified is not None:
+        plan = replace(plan, worker=verified.for_report(), verified=True)
+    plan = replace(plan, max_workers=project(trace, question, plan.worker).max_workers)
+    projection = project(trace, question)
+    imports = blame_imports(savings, metric, planner.kept)
+    statements = blame_statements(savings, metric)
+    evidence = Evidence(
+        trace, question, metric, projection, planner, plan, imports, statements, trials
+    )
+    findings = [finding for rule in _CATALOGUE for finding in rule.find(evidence)]
+    private, commit, seconds = astuple(trace.worker.for_report())
+    return Report(
+        complete=trace.complete,
+        failure=trace.failure,
+        mode=trace.mode,
+        script=trace.target.label,
+        start_method=trace.start_method,
+        default_start_method=trace.python.default_start_method(trace.platform),
+        python=trace.python,
+        platform=trace.platform,
+        entries=tuple(map(str, trace.known_entries)),
+        metric=metric,
+        worker=Worker(private, commit, seconds, trace.shared_bytes, trace.module_count),
+        floor=graph.cost_with(graph.needed).for_report() if trace.known_entries else None,
+        projection=projection,
+        imports=imports,
+        statements=statements,
+        packages=find_packages(trace, metric),
+        plan=plan,
+        findings=tuple(sorted(findings, key=lambda each: _SEVERITIES.index(each.severity))),
+        notes=tuple(find_notes(trace, metric)),
+    )

@@ -1,0 +1,165 @@
+"""Follow names through first-party code: what can run, starting from here?"""
+
+from collections import defaultdict
+from collections.abc import Iterable
+from dataclasses import dataclass, field
+
+from importweight.model.facts import Binding, Definition, ImportLine, SourceFile
+from importweight.model.trace import SCRIPT, Entry, Trace
+
+BindingKey = tuple[str, int, int]
+"""A file, the line of an import in it, and the position of one name on that line."""
+
+_PASSIVE_BASES = ("Dataset", "object", "ABC", "Generic", "Protocol")
+
+
+@dataclass
+class Reached:
+    bindings: set[BindingKey] = field(default_factory=set)
+    paths: set[str] = field(default_factory=set)
+    """Absolute dotted names that came through imports."""
+    definitions: dict[tuple[str, Definition], None] = field(default_factory=dict)
+    names: set[tuple[str, str]] = field(default_factory=set)
+    """Files, with the global names that are read in them."""
+
+
+class Code:
+    """An index of a trace's source facts."""
+
+    def __init__(self, trace: Trace) -> None:
+        self.files = {source.file: source for source in trace.sources}
+        self.modules = {source.module: source for source in trace.sources}
+        for module in trace.modules:
+            if (module.first_party or module.name == SCRIPT) and module.file in self.files:
+                self.modules[module.name] = self.files[module.file]
+        self.definitions: dict[tuple[str, str], list[Definition]] = defaultdict(list)
+        self.methods: dict[tuple[str, str], list[Definition]] = defaultdict(list)
+        self.bindings: dict[tuple[str, str], list[tuple[BindingKey, Binding]]] = defaultdict(list)
+        for source in trace.sources:
+            for each in source.definitions:
+                table = self.methods if each.kind == "method" else self.definitions
+                table[source.file, each.name.partition(".")[0]].append(each)
+            for line in source.imports:
+                for key, binding in keyed(source, line):
+                    self.bindings[source.file, binding.name].append((key, binding))
+
+    def run_by_entries(self, entries: Iterable[Entry]) -> Reached:
+        starts = []
+        for entry in entries:
+            source = self.modules.get(entry.module)
+            if source and entry.name:
+                starts.append((source, entry.name))
+            elif source:
+                starts += [(source, each.name) for each in source.definitions]
+        return self.run_by(starts)
+
+    def run_by(self, starts: Iterable[tuple[SourceFile, str]], at_import: bool = False) -> Reached:
+        """All that using these paths can run.
+
+        A method counts once its class and its name have both come up. With `at_import`, what a
+        variable merely holds does not count, nor methods that only a library would call.
+        """
+        return _Walk(self, at_import).run(starts)
+
+    def split(self, path: str) -> tuple[SourceFile, str] | None:
+        """The first-party module that an absolute path leads into, and the rest of the path."""
+        module = path
+        while module:
+            if module in self.modules:
+                return self.modules[module], path[len(module) + 1 :]
+            module = module.rpartition(".")[0]
+        return None
+
+    def bindings_of(self, source: SourceFile, path: str) -> list[tuple[BindingKey, Binding]]:
+        candidates = self.bindings.get((source.file, path.partition(".")[0]), [])
+        if len(candidates) < 2:
+            return candidates
+        return [(k, b) for k, b in candidates if any(u.path == path for u in b.uses)] or candidates
+
+
+def keyed(source: SourceFile, line: ImportLine) -> list[tuple[BindingKey, Binding]]:
+    return [((source.file, line.line, at), binding) for at, binding in enumerate(line.bindings)]
+
+
+def absolute(binding: Binding, path: str) -> str:
+    return binding.value + path[len(binding.name) :]
+
+
+class _Walk:
+    def __init__(self, code: Code, at_import: bool) -> None:
+        self.code = code
+        self.at_import = at_import
+        self.reached = Reached()
+        self.pending: list[tuple[SourceFile, str]] = []
+        self.attributes: set[str] = set()
+        self.waiting: dict[str, list[tuple[SourceFile, Definition]]] = defaultdict(list)
+        self.ready: list[tuple[SourceFile, Definition]] = []
+
+    def run(self, starts: Iterable[tuple[SourceFile, str]]) -> Reached:
+        self.pending += starts
+        seen = set()
+        while self.pending or self.ready:
+            if self.ready:
+                self.enter(*self.ready.pop())
+                continue
+            source, path = self.pending.pop()
+            if (source.file, path) not in seen:
+                seen.add((source.file, path))
+                self.follow(source, path)
+        return self.reached
+
+    def follow(self, source: SourceFile, path: str) -> None:
+        if path.startswith("@"):
+            self.leave(path[1:])
+            return
+        root, *attributes = path.split(".")
+        self.reached.names.add((source.file, root))
+        self.mention(attributes)
+        definitions = self.code.definitions.get((source.file, root), [])
+        self.ready += [(source, each) for each in definitions]
+        bindings = self.code.bindings_of(source, path)
+        for key, binding in bindings:
+            self.reached.bindings.add(key)
+            self.leave(absolute(binding, path))
+        if not (definitions or bindings):
+            for _, star in self.code.bindings.get((source.file, "*"), []):
+                if home := self.code.modules.get(star.module):
+                    self.pending.append((home, path))
+
+    def leave(self, path: str) -> None:
+        # Re-exports that go round in a circle would lengthen a path without end.
+        if path not in self.reached.paths and path.count(".") < 32:
+            self.reached.paths.add(path)
+            found = self.code.split(path)
+            if found and found[1]:
+                self.pending.append(found)
+
+    def mention(self, attributes: Iterable[str]) -> None:
+        for name in attributes:
+            self.attributes.add(name)
+            self.ready += self.waiting.pop(name, [])
+
+    def enter(self, source: SourceFile, definition: Definition) -> None:
+        key = (source.file, definition)
+        if key in self.reached.definitions or (self.at_import and definition.kind == "variable"):
+            return
+        self.reached.definitions[key] = None
+        self.pending += [(source, path) for path in definition.paths]
+        self.mention(definition.attributes)
+        methods = self.code.methods.get((source.file, definition.name.partition(".")[0]), [])
+        if definition.kind == "method" and "*" in definition.attributes:
+            self.ready += [(source, method) for method in methods]
+        if definition.kind == "class":
+            driven = not self.at_import and any(
+                self.is_foreign(source, b) for b in definition.bases
+            )
+            for method in methods:
+                name = method.name.partition(".")[2]
+                runs = driven or name.endswith("__") or name in self.attributes
+                (self.ready if runs else self.waiting[name]).append((source, method))
+
+    def is_foreign(self, source: SourceFile, base: str) -> bool:
+        """A library's base class may call any method, such as `forward`."""
+        bindings = self.code.bindings_of(source, base)
+        ours = all(self.code.split(absolute(binding, base)) for _, binding in bindings)
+        return not (ours or base.endswith(_PASSIVE_BASES))

@@ -1,0 +1,247 @@
+"""Which imports cannot be deferred, and which could be only at a risk to the program."""
+
+from collections import defaultdict
+from collections.abc import Collection, Iterator
+from dataclasses import dataclass
+
+import rustworkx
+
+from importweight.analysis.code import absolute
+from importweight.analysis.graph import Graph, Line, Name
+from importweight.analysis.packages import ancestry
+from importweight.analysis.savings import Savings
+from importweight.model.facts import SourceFile
+from importweight.model.trace import Trace
+
+
+@dataclass(frozen=True)
+class Objection:
+    reason: str
+    unsafe: bool = False
+    """True if the edit can be made all the same."""
+
+
+def object_to_names(graph: Graph, movable: Collection[int]) -> dict[Name, Objection]:
+    """Objections that follow from a name's own file. `movable` are lines of the script."""
+    trace = graph.trace
+    traits = {trait for source in trace.sources for trait in source.traits}
+    taken = {(each.source, each.name): each for each in reversed(trace.takings)}
+    found = {}
+    for name in graph.names.values():
+        moving = movable if name.source.file == trace.target.file else ()
+        obstacle = _obstacle(name, traits, moving)
+        if taker := taken.get((name.source.file, name.binding.name)):
+            obstacle = obstacle or f"{taker.file}:{taker.line} takes {taker.name} from this module"
+        risk = _risk(name, traits)
+        if obstacle or risk:
+            found[name] = Objection(obstacle or risk, unsafe=not obstacle)
+    return found
+
+
+def _obstacle(name: Name, traits: set[str], moving: Collection[int]) -> str:
+    binding = name.binding
+    if reason := name.source.read_only or name.line.obstacle or binding.obstacle:
+        return reason
+    if binding.name in name.source.exports:
+        return f"{binding.name} is exported in __all__"
+    for use in binding.uses:
+        if use.obstacle:
+            return use.obstacle
+        if use.place == "import" and use.holder not in moving:
+            return f"{use.path} is used at import time, on line {use.line}"
+        if use.place == "annotation" and "reads-annotations" in traits:
+            return f"the annotation on line {use.line} may be read at run time"
+    return ""
+
+
+def _risk(name: Name, traits: set[str]) -> str:
+    binding = name.binding
+    if not binding.uses:
+        return f"{binding.target} is never used, so it may be imported for its effect"
+    if "dynamic-names" in name.source.traits:
+        return "the file uses eval, exec or globals(), which may look the name up"
+    if "torchscript" in traits and any(use.place == "function" for use in binding.uses):
+        scripted = {d.line for d in name.source.definitions if d.name.endswith(".forward")}
+        if any(use.holder in scripted for use in binding.uses):
+            return "the project calls torch.jit.script, and a scripted method can hold no import"
+    return next((use.risk for use in binding.uses if use.risk), "")
+
+
+def find_risks(savings: Savings, kept: set[int]) -> dict[Name, str]:
+    """Risks that follow from what a deferral loses or reorders. `kept` stays whatever we do."""
+    finder = _Risks(savings, kept)
+    finder.effects()
+    finder.draws()
+    finder.submodules()
+    finder.cycles()
+    return finder.found
+
+
+class _Risks:
+    def __init__(self, savings: Savings, kept: set[int]) -> None:
+        self.savings = savings
+        self.graph = savings.graph
+        self.trace = savings.graph.trace
+        self.kept = kept
+        self.names = {name.node: name for name in self.graph.names.values()}
+        self.found: dict[Name, str] = {}
+        self.flagged: set[int] = set()
+        self.flagged_loads: set[int] = set()
+
+    def flag_importers(self, module: int, reason: str, within: set[int] | None = None) -> None:
+        """Object to every name that leads to `module`, if the worker could lose it."""
+        seen = self.flagged if within is None else set()
+        pending = [module]
+        while pending:
+            node = pending.pop()
+            if node in seen or node in self.kept or (within is not None and node not in within):
+                continue
+            seen.add(node)
+            if node in self.names:
+                self.found.setdefault(self.names[node], reason)
+            pending += self.graph.predecessors[node]
+
+    def flag_first_importers(self, module: int, reason: str) -> None:
+        """Object to the lines during which `module` loads: deferring one makes it load later."""
+        while module >= 0 and module not in self.flagged_loads:
+            self.flagged_loads.add(module)
+            for name in self.first_names(module):
+                self.found.setdefault(name, reason)
+            module = self.trace.modules[module].parent
+
+    def first_names(self, module: int) -> list[Name]:
+        line = self.savings.first_loader(module)
+        names = line.names if isinstance(line, Line) else ()
+        direct = [name for name in names if module in self.graph.successors[name.node]]
+        return direct or list(names)
+
+    def effects(self) -> None:
+        ambient = any("writes-ambient" in source.traits for source in self.trace.sources)
+        for file, modules in self.graph.modules_of.items():
+            source = self.graph.code.files[file]
+            effects = [
+                (f"{file}:{line} {what} at import", sure)
+                for line, what, sure in self._effects(source)
+            ]
+            if ambient and "reads-ambient" in source.traits:
+                what = "reads the environment or a path at import, and the program changes those"
+                effects.append((f"{file} {what}", False))
+            for module in set(modules) - {self.graph.script} if effects else ():
+                self.flag_importers(module, effects[0][0])
+                for reason in (reason for reason, sure in effects if sure):
+                    self.flag_first_importers(module, reason)
+
+    def _effects(self, source: SourceFile) -> Iterator[tuple[int, str, bool]]:
+        """Lines, what they do, and whether that surely sets state which later imports can see."""
+        code = self.graph.code
+        for statement in source.statements:
+            if statement.effect or statement.possible_effect:
+                what = statement.effect or statement.possible_effect
+                yield statement.line, what, bool(statement.effect)
+                continue
+            called = code.run_by([(source, path) for path in statement.calls], at_import=True)
+            for file, each in called.definitions:
+                if each.effect or (file != source.file and (each.changes or each.rebinds)):
+                    yield statement.line, f"runs {each.name}(), which changes shared state,", False
+        for definition in source.definitions:
+            bases = code.run_by([(source, base) for base in definition.bases], at_import=True)
+            for file, base in bases.definitions if definition.bases else ():
+                heading = next(
+                    (s.text for s in code.files[file].statements if s.line == base.line), ""
+                )
+                registers = base.name.endswith(".__init_subclass__") or "metaclass=" in heading
+                if file != source.file and registers and "ABCMeta" not in heading:
+                    yield definition.line, f"registers {definition.name} with its base class", False
+
+    def draws(self) -> None:
+        seeded = {family for source in self.trace.sources for family in source.seeds}
+        for node, module in enumerate(self.trace.modules):
+            if node != self.graph.script and (families := seeded.intersection(module.draws)):
+                reason = (
+                    f"importing {module.name} draws from {min(families)}'s generator, and would "
+                    "move past the program's seed()"
+                )
+                self.flag_importers(node, reason)
+                self.flag_first_importers(node, reason)
+
+    def submodules(self) -> None:
+        """`import PIL`, then `PIL.Image`: that works only while someone else imports it."""
+        graph = self.graph
+        closures: dict[int, set[int]] = {}
+
+        def closure(node: int) -> set[int]:
+            return closures.get(node) or closures.setdefault(node, graph.reach([node]))
+
+        for source in self.trace.sources:
+            for package, module in sorted(set(_named_submodules(graph, source))):
+                if module in self.kept or module in closure(package):
+                    continue
+                name = self.trace.modules[module].name
+                reason = f"{source.file} uses {name} without importing it, and would lose it"
+                own = [closure(each) for each in graph.modules_of.get(source.file, ())]
+                self.flag_importers(module, reason, own[0] if own and module in own[0] else None)
+
+    def cycles(self) -> None:
+        entering = _first_party_importers(self.graph)
+        for cycle in _cycles(entering):
+            first = min(cycle)
+            names = sorted(self.trace.label(node) for node in cycle)
+            reason = f"it changes where the import cycle of {' and '.join(names[:3])} is entered"
+            others = {each for node in cycle - {first} for each in entering[node]} - cycle
+            path = ancestry(self.trace, first) if others else []
+            for module in path:
+                line = self.savings.first_loader(module)
+                if line and not others <= set(self.savings.saving.below(line.node)):
+                    self.found.update(
+                        {n: self.found.get(n, reason) for n in self.first_names(module)}
+                    )
+            for file in {self.trace.modules[node].file or "" for node in cycle}:
+                for facts in self.graph.code.files[file].imports:
+                    for name in self.graph.lines[file, facts.line].names:
+                        if cycle.intersection(self.graph.successors[name.node]):
+                            self.found.setdefault(name, reason)
+
+
+def _named_submodules(graph: Graph, source: SourceFile) -> Iterator[tuple[int, int]]:
+    """Pairs of a module that `source` imports, and a deeper one that it only names."""
+    imported = [binding.target for line in source.imports for binding in line.bindings]
+    imported += source.late_imports
+    paths = [absolute(b, u.path) for line in source.imports for b in line.bindings for u in b.uses]
+    paths += [p[1:] for each in source.definitions for p in each.paths if p.startswith("@")]
+    for path in {*paths, *source.guard_paths}:
+        module = graph.module_named(path)
+        name = graph.trace.modules[module].name if module is not None else ""
+        if module is None or any(f"{each}.".startswith(f"{name}.") for each in imported):
+            continue
+        around = max(
+            (each for each in imported if name.startswith(f"{each}.")), key=len, default=""
+        )
+        package = graph.module_named(around or name.partition(".")[0])
+        if package is not None and package != module:
+            yield package, module
+
+
+def _first_party_importers(graph: Graph) -> dict[int, set[int]]:
+    """Who imports each first-party module, at any time. Packages are always entered first."""
+    trace: Trace = graph.trace
+    ours = {node for nodes in graph.modules_of.values() for node in nodes}
+    found: dict[int, set[int]] = defaultdict(set)
+    for edge in trace.edges:
+        if edge.imported in ours:
+            importer = trace.modules[edge.importer].name if edge.importer >= 0 else ""
+            if not importer.startswith(f"{trace.modules[edge.imported].name}."):
+                found[edge.imported].add(edge.importer)
+    late = (graph.module_named(each) for source in trace.sources for each in source.late_imports)
+    for module in late:
+        if module is not None and module in ours:
+            found[module].add(-1)
+    return found
+
+
+def _cycles(importers: dict[int, set[int]]) -> list[set[int]]:
+    graph: rustworkx.PyDiGraph[None, None] = rustworkx.PyDiGraph()
+    known = set(importers)
+    graph.extend_from_edge_list(
+        [(a, b) for b, each in importers.items() for a in each if a in known]
+    )
+    return [set(each) for each in rustworkx.strongly_connected_components(graph) if len(each) > 1]

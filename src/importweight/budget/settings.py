@@ -1,0 +1,229 @@
+"""Settings, from `[tool.importweight]` in pyproject.toml or the top level of importweight.toml."""
+
+import codecs
+import difflib
+import os
+import re
+import tomllib
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import Any
+
+from importweight.model.cost import Metric
+from importweight.model.errors import UsageError
+from importweight.model.sizes import MIB, parse_size
+
+OWN_FILE, PYPROJECT = "importweight.toml", "pyproject.toml"
+_LARGEST_FILE = 4 * MIB
+
+
+@dataclass(frozen=True)
+class Settings:
+    """For one script. Paths are relative to the folder of the settings file."""
+
+    script: str | None = None
+    module: str | None = None
+    args: tuple[str, ...] = ()
+    entries: tuple[str, ...] = ()
+    python: str | None = None
+    timeout: float | None = None
+    workers: int | None = None
+    ranks: int | None = None
+    metric: Metric | None = None
+    max_worker: int | None = None
+    max_total: int | None = None
+    max_growth: float | None = None
+    """In percent."""
+    forbid: tuple[str, ...] = ()
+
+    @property
+    def has_budget(self) -> bool:
+        limits = (self.max_worker, self.max_total, self.max_growth)
+        return bool(self.forbid) or any(limit is not None for limit in limits)
+
+
+@dataclass(frozen=True)
+class SettingsFile:
+    path: Path
+    shared: Settings
+    scripts: tuple[Settings, ...]
+
+    def of(self, script: Path | None, module: str | None) -> Settings | None:
+        """The settings that name this script or module."""
+        for each in self.scripts:
+            if module and each.module == module:
+                return each
+            if script and each.script and (self.path.parent / each.script).resolve() == script:
+                return each
+        return None
+
+
+def find_settings(start: Path) -> SettingsFile | None:
+    """The nearest settings from `start` up, but none from beyond its repository."""
+    for folder in (start, *start.parents):
+        for path in (folder / OWN_FILE, folder / PYPROJECT):
+            if os.path.isfile(path) and (found := load_settings(path)):
+                return found
+        if os.path.exists(folder / ".git"):
+            break
+    return None
+
+
+def read_text(path: Path) -> tuple[str, str]:
+    """A settings file's text and encoding. Notepad adds a BOM, and PowerShell writes UTF-16."""
+    try:
+        with path.open("rb") as file:
+            data = file.read(_LARGEST_FILE + 1)
+    except OSError as error:
+        raise UsageError(f"Cannot read {path}: {error.strerror}. Check its permissions.") from None
+    if len(data) > _LARGEST_FILE:
+        raise UsageError(
+            f"{path} is larger than 4 MiB, the limit for settings. Is it the right file?"
+        )
+    utf_16 = data.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE))
+    encoding = "utf-16" if utf_16 else "utf-8-sig" if data.startswith(codecs.BOM_UTF8) else "utf-8"
+    try:
+        return data.decode(encoding), encoding
+    except UnicodeDecodeError as error:
+        line = data.count(b"\n", 0, error.start) + 1
+        raise UsageError(f"{path}:{line} is not UTF-8. Save the file as UTF-8.") from None
+
+
+def load_settings(path: Path) -> SettingsFile | None:
+    """None for a pyproject.toml that says nothing about importweight."""
+    if path.name == PYPROJECT and not _mentions_us(path):
+        return None
+    try:
+        document = tomllib.loads(read_text(path)[0])
+    except (ValueError, RecursionError) as error:
+        hint = (
+            "Write paths with / rather than \\."
+            if "\\" in str(error) or "hex" in str(error)
+            else "Mend it."
+        )
+        raise UsageError(f"{path} is not valid TOML: {error}. {hint}") from None
+    tools = document.get("tool")
+    table = tools.get("importweight") if isinstance(tools, dict) else None
+    if path.name != PYPROJECT and (table is None or len(document) > 1):
+        table = document
+    if table is None:
+        return None
+    try:
+        return _read_file(path, table)
+    except UsageError as error:
+        raise UsageError(f"{path}: {error}") from None
+
+
+def _mentions_us(path: Path) -> bool:
+    """Someone else's broken pyproject.toml is not our error."""
+    try:
+        with path.open("rb") as file:
+            return b"importweight" in file.read(_LARGEST_FILE).replace(b"\0", b"")
+    except OSError:
+        return False
+
+
+def _read_file(path: Path, table: object) -> SettingsFile:
+    if not isinstance(table, dict):
+        raise UsageError("importweight must be a table: start it with [tool.importweight].")
+    tables = table.pop("scripts", [])
+    if not (isinstance(tables, list) and all(isinstance(each, dict) for each in tables)):
+        raise UsageError("scripts must be tables: start each with [[tool.importweight.scripts]].")
+    top = _read_table(table, Settings())
+    shared = replace(top, script=None, module=None)
+    scripts = [_read_table(each, shared) for each in tables]
+    if not all(each.script or each.module for each in scripts):
+        raise UsageError('a table of scripts names no script. Add script = "train.py" to it.')
+    if top.script or top.module:
+        scripts.insert(0, top)
+    return SettingsFile(path, shared, tuple(scripts))
+
+
+def _read_table(table: dict[str, Any], base: Settings) -> Settings:
+    values: dict[str, Any] = {}
+    for key, value in table.items():
+        if key not in _READERS:
+            near = difflib.get_close_matches(key.lower(), [*_READERS, "scripts"], 1, 0.5)
+            hint = (
+                f"Did you mean {near[0]}?" if near else f"The settings are {', '.join(_READERS)}."
+            )
+            raise UsageError(f"there is no setting {key}. {hint}")
+        values[key.replace("-", "_")] = _READERS[key](value, key)
+    settings = replace(base, **values)
+    if settings.script and settings.module:
+        raise UsageError("one table names both a script and a module. Keep one.")
+    return settings
+
+
+def _text(value: object, key: str) -> str:
+    if not (isinstance(value, str) and value.strip() and "\0" not in value):
+        raise UsageError(f"{key} must be text in quotes, not {value!r}.")
+    return value
+
+
+def _path(value: object, key: str) -> str:
+    if re.search(r"[\x00-\x1f]", _text(value, key)):
+        raise UsageError(f"{key} = {value!r} holds a control character. Write paths with /.")
+    return _text(value, key).strip().replace("\\", "/")
+
+
+def _texts(value: object, key: str) -> tuple[str, ...]:
+    if not (isinstance(value, list) and all(isinstance(v, str) and "\0" not in v for v in value)):
+        raise UsageError(f'{key} must be a list of texts, as in {key} = ["a", "b"].')
+    return tuple(value)
+
+
+def _modules(value: object, key: str) -> tuple[str, ...]:
+    names = tuple(name.strip() for name in _texts(value, key))
+    for name in names:
+        if not re.fullmatch(r"[\w-]+(\.[\w-]+)*", name):
+            raise UsageError(f'{key} takes one module a text, as in ["scipy.stats"], not {name!r}.')
+    return names
+
+
+def _count(value: object, key: str) -> int:
+    least = 0 if key == "workers" else 1
+    if type(value) is not int or not least <= value < 10**6:
+        raise UsageError(f"{key} must be a whole number from {least} up, not {value!r}.")
+    return value
+
+
+def _seconds(value: object, key: str) -> float:
+    if isinstance(value, bool) or not isinstance(value, int | float) or not 0 < value < 1e9:
+        raise UsageError(f"{key} must be a number of seconds, as in {key} = 300.")
+    return float(value)
+
+
+def _metric(value: object, key: str) -> str:
+    if value not in ("private", "commit"):
+        raise UsageError(f'{key} must be "private" or "commit", not {value!r}.')
+    return str(value)
+
+
+def _size(value: object, key: str) -> int:
+    return parse_size(str(value), key)
+
+
+def parse_percent(value: object, key: str) -> float:
+    found = re.fullmatch(r"\s*\+?(\d{1,6}(?:\.\d+)?)\s*%\s*", str(value))
+    if found is None:
+        raise UsageError(f'{key} {value!r} is ambiguous. Write a percentage, as in "10%".')
+    return float(found[1])
+
+
+_READERS: dict[str, Callable[[object, str], object]] = {
+    "script": _path,
+    "module": _text,
+    "args": _texts,
+    "entries": _texts,
+    "python": _path,
+    "timeout": _seconds,
+    "workers": _count,
+    "ranks": _count,
+    "metric": _metric,
+    "max-worker": _size,
+    "max-total": _size,
+    "max-growth": parse_percent,
+    "forbid": _modules,
+}

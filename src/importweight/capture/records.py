@@ -1,0 +1,36 @@
+"""Read the record files of a job's processes as they grow."""
+
+import os
+from collections.abc import Iterator
+from pathlib import Path
+
+Record = list[str]
+
+
+class RecordReader:
+    def __init__(self, folder: Path) -> None:
+        self._folder = folder / "records"
+        self._offsets: dict[str, int] = {}
+
+    def new_records(self) -> Iterator[tuple[int, list[Record]]]:
+        """Each process id with the whole records that it wrote since the last call."""
+        try:
+            names = os.listdir(self._folder)
+        except OSError:
+            return
+        for name in filter(str.isdecimal, names):
+            offset = self._offsets.get(name, 0)
+            try:
+                with open(self._folder / name, "rb") as file:
+                    file.seek(offset)
+                    data = file.read()
+            except OSError:
+                continue
+            whole, end, _ = data.rpartition(b"\x1e")
+            if end:
+                self._offsets[name] = offset + len(whole) + 1
+                yield int(name), split_records(whole)
+
+
+def split_records(data: bytes) -> list[Record]:
+    return [record.split("\x1f") for record in data.decode("utf-8", "replace").split("\x1e")]

@@ -1,0 +1,166 @@
+"""Judge what a piece of code does beyond computing values, from the names that it calls."""
+
+import ast
+import builtins
+import re
+from collections.abc import Iterable
+from dataclasses import dataclass
+
+from importweight.source.parsing import Function, Parsed, dotted, last_name, root_name
+
+_SETTER = re.compile(
+    r"set_(?!start_method$)\w+|set[A-Z]\w+|\w*seed(_all|_everything)?|register\w*|patch\w*"
+    r"|(enable|disable)_?\w*|use|use_deterministic_algorithms|filterwarnings|simplefilter"
+    r"|basicConfig|dictConfig|addHandler|load_dotenv|chdir|putenv|signal|setrlimit|seterr"
+    r"|setrecursionlimit|setlocale|install|configure|addsitedir|add_dll_directory"
+)
+_MUTATORS = re.compile(
+    r"append|extend|insert|update|add|remove|pop|clear|setdefault|sort|discard|eval|to|cuda|half"
+    r"|add_\w+|set_defaults|load_state_dict|merge_from_\w+|freeze|[a-z]\w*[a-z]_"
+)
+_READERS = re.compile(
+    r"get|items|keys|values|copy|count|index|format|join|split|strip|lower|upper|sum|mean|max|min"
+    r"|size|tolist|exists|parse_(known_)?args|debug|info|warning|error|exception"
+)
+_DISPATCH = re.compile(r"DataLoader|i?map\w*|starmap\w*|apply_async|submit|Process")
+_WORKERS = re.compile(
+    r"\w*DataLoader|Pool|ProcessPoolExecutor|Process|Parallel|Manager|process_map|start_processes"
+    r"|spawn|set_start_method"
+)
+_WRITES = re.compile(r"save\w*|dump|write\w*|to_(csv|parquet|pickle|json)|rmtree|unlink|fit|train")
+_HARMLESS_DECORATORS = re.compile(
+    r"dataclass|lru_cache|cache|cached_property|wraps|property|setter|getter|deleter|staticmethod"
+    r"|classmethod|abstractmethod|contextmanager|asynccontextmanager|total_ordering|overload|final"
+    r"|override|overrides|unique|runtime_checkable|no_grad|inference_mode|enable_grad|autocast"
+)
+_COMPILERS = re.compile(r"script|script_method|n?jit|vectorize|guvectorize|function|compile|export")
+_BUILDS = {
+    "an argument parser": re.compile(r"parse_(known_)?args"),
+    "a log writer": re.compile(r".*\b(SummaryWriter|\w*FileHandler|wandb\.init|start_run)"),
+}
+_SEEDS = {"random": "random", "numpy": "numpy", "torch": "torch"}
+
+
+@dataclass(frozen=True)
+class Conduct:
+    effect: str = ""
+    changes: tuple[str, ...] = ()
+    touches: tuple[str, ...] = ()
+    builds: str = ""
+    writes: bool = False
+    starts_workers: bool = False
+
+
+def judge(parsed: Parsed, nodes: Iterable[ast.AST], variables: set[str]) -> Conduct:
+    """`variables` are the module's own globals that could be changed in place."""
+    effect = builds = ""
+    changes: set[str] = set()
+    touches: set[str] = set()
+    writes = starts_workers = False
+    for node in nodes:
+        if isinstance(node, ast.Attribute | ast.Subscript) and not isinstance(node.ctx, ast.Load):
+            changes.add(root_name(node))
+            if root_name(node) in parsed.aliases:
+                effect = effect or f"assigns into {dotted(node.value) or root_name(node)}"
+        elif isinstance(node, ast.AugAssign):
+            changes.add(root_name(node.target))
+        elif isinstance(node, ast.Call):
+            name = last_name(node.func)
+            if isinstance(node.func, ast.Attribute) and not _READERS.fullmatch(name):
+                (changes if _MUTATORS.fullmatch(name) else touches).add(root_name(node.func))
+            if _may_change_arguments(parsed, node):
+                touches.update(map(root_name, [*node.args, *(k.value for k in node.keywords)]))
+            if _sets_state(parsed, node):
+                effect = effect or f"calls {dotted(node.func) or name}()"
+            builds = builds or _builds(parsed, node)
+            writes = writes or bool(_WRITES.fullmatch(name)) or _opens_to_write(node)
+            starts_workers = starts_workers or _starts_workers(parsed, node)
+    changed, touched = (tuple(sorted(names & variables)) for names in (changes, touches))
+    return Conduct(effect, changed, touched, builds, writes, starts_workers)
+
+
+def possible_effect(parsed: Parsed, nodes: Iterable[ast.AST], variables: set[str]) -> str:
+    """A call whose result is dropped, or a decorator that might register what it decorates."""
+    for node in nodes:
+        if isinstance(node, ast.Expr) and isinstance(node.value, ast.Call):
+            called = node.value.func
+            name = last_name(called)
+            own = root_name(called) in variables and _MUTATORS.fullmatch(name)
+            if not (own or name == "print" or _READERS.fullmatch(name)):
+                return f"calls {dotted(called) or name}()"
+        elif isinstance(node, Function | ast.ClassDef):
+            for decorator in map(_callee, node.decorator_list):
+                name = last_name(decorator)
+                if not (_HARMLESS_DECORATORS.fullmatch(name) or _COMPILERS.fullmatch(name)):
+                    return f"applies @{dotted(decorator) or name}"
+    return ""
+
+
+def is_harmless_decorator(decorator: ast.expr) -> bool:
+    return bool(_HARMLESS_DECORATORS.fullmatch(last_name(_callee(decorator))))
+
+
+def compiling_decorator(function: Function) -> str:
+    """The decorator, if any, that compiles `function` and so forbids imports in it."""
+    callees = map(_callee, function.decorator_list)
+    return next((dotted(each) for each in callees if _COMPILERS.fullmatch(last_name(each))), "")
+
+
+def seeded_generators(parsed: Parsed, calls: Iterable[ast.Call]) -> set[str]:
+    seeded: set[str] = set()
+    for call in calls:
+        if re.fullmatch(r"\w*seed(_all|_everything)?|seed_\w+", last_name(call.func)):
+            family = _SEEDS.get(parsed.absolute(call.func).partition(".")[0])
+            seeded.update([family] if family else _SEEDS.values())
+    return seeded
+
+
+def _callee(decorator: ast.expr) -> ast.expr:
+    return decorator.func if isinstance(decorator, ast.Call) else decorator
+
+
+def _sets_state(parsed: Parsed, call: ast.Call) -> bool:
+    name, root = last_name(call.func), root_name(call.func)
+    if name == "setattr":
+        return bool(call.args) and root_name(call.args[0]) in parsed.aliases
+    if name in ("setLevel", "addHandler"):
+        return True
+    if root not in parsed.aliases:
+        return False
+    path = parsed.absolute(call.func)
+    if _SETTER.fullmatch(path.rpartition(".")[2] or name):
+        return True
+    # A container in another module, such as sys.path. numpy.append is a plain function.
+    in_container = path.count(".") > 1 or not path
+    return in_container and name in ("append", "insert", "extend", "update", "setdefault", "add")
+
+
+def _may_change_arguments(parsed: Parsed, call: ast.Call) -> bool:
+    path = parsed.absolute(call.func)
+    if path == "setattr":
+        return True
+    pure = hasattr(builtins, path) or path.startswith(("os.path.", "math.", "json.", "pathlib."))
+    name = last_name(call.func)
+    return not (pure or _DISPATCH.fullmatch(name) or _READERS.fullmatch(name))
+
+
+def _builds(parsed: Parsed, call: ast.Call) -> str:
+    names = (last_name(call.func), parsed.absolute(call.func))
+    for kind, pattern in _BUILDS.items():
+        if any(map(pattern.fullmatch, names)):
+            return kind
+    return "a file for writing" if _opens_to_write(call) else ""
+
+
+def _opens_to_write(call: ast.Call) -> bool:
+    modes = [*call.args[:2], *(each.value for each in call.keywords if each.arg == "mode")]
+    return last_name(call.func) == "open" and any(
+        isinstance(mode, ast.Constant) and re.fullmatch("[wax][bt+]*", str(mode.value))
+        for mode in modes
+    )
+
+
+def _starts_workers(parsed: Parsed, call: ast.Call) -> bool:
+    path = parsed.absolute(call.func)
+    name = path.rpartition(".")[2] or last_name(call.func)
+    return bool(_WORKERS.fullmatch(name)) and not path.startswith("psutil") and ".dummy" not in path

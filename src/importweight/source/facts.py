@@ -1,0 +1,224 @@
+"""Gather all that the analysis needs to know about one first-party file."""
+
+import ast
+import re
+from collections import defaultdict
+from collections.abc import Iterator
+from typing import Literal
+
+from importweight.model.facts import Definition, SourceFile, Statement
+from importweight.source import effects
+from importweight.source.bindings import find_imports, is_pinned
+from importweight.source.parsing import (
+    Function,
+    Import,
+    Parsed,
+    digest,
+    dotted,
+    evaluated,
+    is_guard,
+    last_name,
+    statements,
+)
+from importweight.source.references import Reference, bound_names, find_references
+
+_COSTLY = (ast.Call, ast.BinOp, ast.comprehension, ast.For, ast.While, ast.With, ast.Attribute)
+_IMMUTABLE_CALLS = re.compile(
+    r"str|int|float|bool|len|tuple|frozenset|pathlib\..*|os\.path\..*|os\.(getenv|cpu_count)"
+    r"|os\.environ\.get|re\.compile|torch\.device"
+)
+_TRAITS = {
+    "reads-annotations": re.compile(
+        r"get_type_hints|get_annotations|__annotations__|\binspect\.(signature|getfullargspec)"
+        r"|(import|from) (typer|tyro|jsonargparse|defopt|beartype|typeguard)\b|LightningCLI"
+        r"|import .*\bsignature\b"
+    ),
+    "torchscript": re.compile(r"\bjit\.script\(|to_torchscript"),
+    "writes-ambient": re.compile(
+        r"environ\[[^\n=]*\]\s*=[^=]|environ\.(update|setdefault|pop)|\b(chdir|load_dotenv)\("
+    ),
+}
+
+
+def describe(parsed: Parsed, read_only: str = "") -> SourceFile:
+    references = find_references(parsed)
+    variables = _variables(parsed)
+    by_top: dict[ast.stmt, list[Reference]] = defaultdict(list)
+    for reference in references:
+        if not (reference.function or reference.guarded):
+            by_top[reference.top].append(reference)
+    tops = [node for node in parsed.tree.body if not isinstance(node, Import)]
+    facts = tuple(_statement(parsed, node, by_top[node], variables) for node in tops)
+    early = set(statements(parsed.tree.body))
+    late = [parsed.targets(node) for node in parsed.imports if node not in early]
+    calls = (node for node in ast.walk(parsed.tree) if isinstance(node, ast.Call))
+    return SourceFile(
+        file=parsed.file,
+        module=parsed.module,
+        digest=digest(parsed.data),
+        guard_line=parsed.guard.lineno if parsed.guard else None,
+        imports=find_imports(parsed, references),
+        statements=facts,
+        definitions=(*_definitions(parsed, references, variables), *_assigned(facts)),
+        late_imports=tuple(sorted({target for targets in late for target in targets})),
+        guard_paths=_paths([each for each in references if each.guarded]),
+        exports=tuple(_exports(parsed)),
+        seeds=tuple(
+            sorted(effects.seeded_generators(parsed, calls if "seed" in parsed.text else ()))
+        ),
+        traits=tuple(_traits(parsed, references, facts)),
+        read_only=read_only,
+    )
+
+
+def marks(parsed: Parsed) -> list[tuple[int, int]]:
+    """The position and line of each top-level statement that could have a cost of its own."""
+    return [
+        (position, node.lineno)
+        for position, node in enumerate(parsed.tree.body)
+        if any(isinstance(each, _COSTLY) for each in evaluated(node))
+    ]
+
+
+def _statement(
+    parsed: Parsed, node: ast.stmt, references: list[Reference], variables: set[str]
+) -> Statement:
+    nodes = list(evaluated(node))
+    conduct = effects.judge(parsed, nodes, variables)
+    end = node.end_lineno or node.lineno
+    running = [node] if not is_guard(node) else node.orelse
+    return Statement(
+        line=node.lineno,
+        end_line=end,
+        text=parsed.quote(node)[:200],
+        kind=_kind(node, nodes),
+        binds=tuple(sorted({name for name, _ in bound_names(running)})),
+        reads=_paths(references),
+        calls=_paths([each for each in references if each.called]),
+        changes=conduct.changes,
+        touches=conduct.touches,
+        effect=conduct.effect,
+        possible_effect=effects.possible_effect(parsed, nodes, variables),
+        writes=conduct.writes,
+        builds=conduct.builds,
+        starts_workers=conduct.starts_workers,
+        has_imports=any(isinstance(each, Import | Function | ast.ClassDef) for each in nodes),
+        pinned=is_pinned(parsed, node.lineno, end),
+    )
+
+
+def _kind(
+    node: ast.stmt, nodes: list[ast.AST]
+) -> Literal["work", "definition", "constant", "guard"]:
+    if is_guard(node):
+        return "guard"
+    if isinstance(node, Function | ast.ClassDef):
+        return "definition"
+    simple = isinstance(node, ast.Assign | ast.AnnAssign | ast.Expr | ast.Pass)
+    return "constant" if simple and not any(isinstance(n, _COSTLY) for n in nodes) else "work"
+
+
+def _paths(references: list[Reference]) -> tuple[str, ...]:
+    return tuple(sorted({each.path for each in references}))
+
+
+def _variables(parsed: Parsed) -> set[str]:
+    """The module's globals that hold something which can be changed in place."""
+    names = set()
+    for node in parsed.tree.body:
+        assigned = node.value if isinstance(node, ast.Assign | ast.AnnAssign) else None
+        if assigned is None or not _is_immutable(parsed, assigned):
+            names |= {n for n, by in bound_names([node]) if not isinstance(by, Import | Function)}
+    return names
+
+
+def _is_immutable(parsed: Parsed, value: ast.expr) -> bool:
+    if isinstance(value, ast.Call):
+        return bool(_IMMUTABLE_CALLS.fullmatch(parsed.absolute(value.func)))
+    if isinstance(value, ast.BinOp):
+        sides = [_is_immutable(parsed, side) for side in (value.left, value.right)]
+        return sides[1] if isinstance(value.op, ast.Div) else all(sides)
+    if isinstance(value, ast.Tuple):
+        return all(_is_immutable(parsed, each) for each in value.elts)
+    return isinstance(value, ast.Constant | ast.JoinedStr | ast.UnaryOp | ast.Compare)
+
+
+def _definitions(
+    parsed: Parsed, references: list[Reference], variables: set[str]
+) -> Iterator[Definition]:
+    owned: dict[str, set[str]] = defaultdict(set)
+    for reference in references:
+        if reference.annotates is None:
+            owned[reference.owner].add(reference.path)
+    escaped = {each.path for each in references if not each.called}
+
+    def define(name: str, node: Function | ast.ClassDef) -> Definition:
+        is_class = isinstance(node, ast.ClassDef)
+        nodes = list(evaluated(node) if is_class else ast.walk(node))
+        shadowing = {each.arg for each in nodes if isinstance(each, ast.arg)}
+        rebinds = {n for each in nodes if isinstance(each, ast.Global) for n in each.names}
+        shadowing |= {n for n, _ in bound_names(node.body)} - rebinds
+        conduct = effects.judge(parsed, nodes, variables - shadowing)
+        heading = [*node.decorator_list, *(node.bases if isinstance(node, ast.ClassDef) else [])]
+        named = {dotted(getattr(each, "func", each)) for each in heading}
+        attributes = {each.attr for each in nodes if isinstance(each, ast.Attribute)}
+        return Definition(
+            name=name,
+            kind="class" if is_class else "method" if "." in name else "function",
+            line=node.lineno,
+            paths=tuple(sorted((owned[name] | named) - {""})),
+            attributes=tuple(sorted(attributes | ({"*"} if "getattr" in owned[name] else set()))),
+            bases=tuple(map(_base, node.bases)) if isinstance(node, ast.ClassDef) else (),
+            rebinds=tuple(sorted(rebinds)),
+            changes=conduct.changes,
+            touches=conduct.touches,
+            effect=conduct.effect,
+            writes=conduct.writes,
+            starts_workers=conduct.starts_workers,
+            escapes=name in escaped
+            or not all(map(effects.is_harmless_decorator, node.decorator_list)),
+        )
+
+    running = [node for node in parsed.tree.body if not is_guard(node)]
+    for name, node in sorted(bound_names(running), key=lambda pair: getattr(pair[1], "lineno", 0)):
+        if isinstance(node, Function | ast.ClassDef):
+            yield define(name, node)
+        if isinstance(node, ast.ClassDef):
+            for method, member in bound_names(node.body):
+                if isinstance(member, Function):
+                    yield define(f"{name}.{method}", member)
+
+
+def _base(node: ast.expr) -> str:
+    return dotted(node.value if isinstance(node, ast.Subscript) else node)
+
+
+def _assigned(facts: tuple[Statement, ...]) -> Iterator[Definition]:
+    for statement in facts:
+        if statement.kind != "definition":
+            for name in sorted({*statement.binds, *statement.changes}):
+                yield Definition(name, "variable", statement.line, statement.reads)
+
+
+def _exports(parsed: Parsed) -> Iterator[str]:
+    if "__all__" not in parsed.text:
+        return
+    for node in statements(parsed.tree.body):
+        if isinstance(node, ast.Assign | ast.AugAssign | ast.AnnAssign | ast.Expr):
+            parts = list(ast.walk(node))
+            if "__all__" in map(last_name, parts):
+                yield from (str(each.value) for each in parts if isinstance(each, ast.Constant))
+
+
+def _traits(
+    parsed: Parsed, references: list[Reference], facts: tuple[Statement, ...]
+) -> Iterator[str]:
+    yield from (trait for trait, pattern in _TRAITS.items() if pattern.search(parsed.text))
+    paths = {each.path for each in references}
+    if paths & {"eval", "exec", "globals"} or re.search(
+        r"modules\[__name__\]|^\S.*\b(locals|vars)\(\)", parsed.text, re.M
+    ):
+        yield "dynamic-names"
+    reads = (path for statement in facts for path in statement.reads)
+    if any(re.search(r"\b(environ|getenv|getcwd|cwd|abspath|open)\b", path) for path in reads):
+        yield "reads-ambient"

@@ -1,0 +1,169 @@
+"""The user's project: its root, which files are first-party, and where a module's source is."""
+
+import os
+from collections import deque
+from collections.abc import Iterable, Iterator, Mapping
+from functools import cache
+from pathlib import Path
+
+from importweight.source.parsing import ForeignParser, Import, Parsed, parse, statements
+
+_ROOT_MARKERS = ("importweight.toml", "pyproject.toml", "setup.py", "setup.cfg", ".git")
+_INSTALLED = {"site-packages", "dist-packages"}
+
+
+def find_root(start: Path, directory: Path) -> Path:
+    """The nearest folder from `start` up that looks like a project; else `directory` or `start`."""
+    too_wide = {Path(os.path.expanduser("~")).resolve(), Path(start.anchor)}
+    for folder in (start, *start.parents):
+        if folder in too_wide and folder != start:
+            break
+        if any((folder / marker).exists() for marker in _ROOT_MARKERS):
+            return folder
+    if start.is_relative_to(directory) and directory not in too_wide:
+        return directory
+    while (start / "__init__.py").exists() and start.parent != start:
+        start = start.parent
+    return start
+
+
+class Project:
+    """Reads and parses each file once. `overlay` holds edited contents, by first-party file."""
+
+    def __init__(
+        self,
+        root: Path,
+        search_path: Iterable[str],
+        *,
+        libraries: Iterable[str] = (),
+        builtin: Iterable[str] = (),
+        editable: Mapping[str, str] | None = None,
+        foreign: ForeignParser | None = None,
+        overlay: Mapping[str, bytes] | None = None,
+    ) -> None:
+        self.root = root
+        self.overlay = overlay or {}
+        self.search_path = list(search_path)
+        self._libraries = tuple(os.path.realpath(each) + os.sep for each in libraries if each)
+        self._builtin = set(builtin)
+        self._editable = editable or {}
+        self._foreign = foreign
+        self._parsed: dict[str, Parsed | None] = {}
+        self._located: dict[str, tuple[str | None, list[str]]] = {}
+        self._listing = cache(_listing)
+        self._folder = cache(self._first_party_folder)
+        self.errors: dict[str, SyntaxError] = {}
+
+    def widen(self, search_path: Iterable[str]) -> None:
+        """Use the sys.path that the script really ended with."""
+        self.search_path = list(dict.fromkeys([*search_path, *self.search_path]))
+        self._located.clear()
+
+    def relative(self, path: str | Path) -> str | None:
+        """The file's name relative to the root, with `/`, if it is first-party."""
+        folder, name = os.path.split(path)
+        prefix = self._folder(folder) if os.path.isabs(path) else None
+        return None if prefix is None else prefix + name
+
+    def _first_party_folder(self, folder: str) -> str | None:
+        for candidate in (os.path.realpath(folder), os.path.normpath(folder)):
+            if not Path(candidate).is_relative_to(self.root):
+                continue
+            parts = Path(candidate).relative_to(self.root).parts
+            if _INSTALLED.intersection(parts) or (candidate + os.sep).startswith(self._libraries):
+                return None
+            return None if self._is_vendored(parts) else "".join(f"{part}/" for part in parts)
+        return None
+
+    def _is_vendored(self, parts: tuple[str, ...]) -> bool:
+        """True below a folder that `pip install --target` filled."""
+        folders = (self.root.joinpath(*parts[:depth]) for depth in range(1, len(parts) + 1))
+        return any(_has_distributions(self._listing(str(folder))) for folder in folders)
+
+    def locate(self, module: str) -> str | None:
+        """The source file that importing `module` would run, found without importing anything."""
+        return self._locate(module)[0]
+
+    def is_package(self, module: str) -> bool:
+        return bool(self._locate(module)[1])
+
+    def _locate(self, module: str) -> tuple[str | None, list[str]]:
+        if module not in self._located:
+            parent, _, name = module.rpartition(".")
+            folders = self._locate(parent)[1] if parent else self.search_path
+            if module in self._editable:
+                folders = [*folders, os.path.dirname(self._editable[module])]
+                name = Path(self._editable[module]).stem
+            self._located[module] = self._search(name, [] if module in self._builtin else folders)
+        return self._located[module]
+
+    def _search(self, name: str, folders: list[str]) -> tuple[str | None, list[str]]:
+        portions = []
+        for folder in folders:
+            inside = os.path.join(folder, name)
+            if name in self._listing(folder) and "__init__.py" in self._listing(inside):
+                return os.path.join(inside, "__init__.py"), [inside]
+            if f"{name}.py" in self._listing(folder):
+                return f"{inside}.py", []
+            if name in self._listing(folder) and os.path.isdir(inside):
+                portions.append(inside)
+        return None, portions
+
+    def read(self, path: str | Path, module: str) -> Parsed | None:
+        """None if the file cannot be read, or parsed: then `errors` may say why."""
+        file = self.relative(path) or str(path)
+        if file not in self._parsed:
+            self._parsed[file] = None
+            try:
+                data = self.overlay[file] if file in self.overlay else Path(path).read_bytes()
+                tree = parse(data, self._foreign)
+                self._parsed[file] = Parsed(Path(path), file, module, data, tree)
+            except SyntaxError as error:
+                self.errors[file] = error
+            except OSError:
+                pass
+        return self._parsed[file]
+
+    def first_party(self, module: str) -> Parsed | None:
+        path = self.locate(module)
+        return self.read(path, module) if path and self.relative(path) else None
+
+    def modules_along(self, target: str) -> Iterator[Parsed]:
+        """The first-party modules that importing the dotted name `target` would run."""
+        parts = target.split(".")
+        for end in range(1, len(parts) + 1):
+            if parsed := self.first_party(".".join(parts[:end])):
+                yield parsed
+
+    def closure(self, starts: Iterable[Parsed], *, later: bool) -> list[Parsed]:
+        """All that `starts` import, nearest first; with `later`, also in functions and guards."""
+        found = dict.fromkeys(starts)
+        pending = deque(found)
+        while pending:
+            parsed = pending.popleft()
+            for node in parsed.imports if later else statements(parsed.tree.body):
+                for target in parsed.targets(node) if isinstance(node, Import) else ():
+                    new = [each for each in self.modules_along(target) if each not in found]
+                    found.update(dict.fromkeys(new))
+                    pending += new
+        return list(found)
+
+    def why_read_only(self, parsed: Parsed) -> str:
+        if self.relative(parsed.path) is None:
+            return "the file is not part of the project"
+        real = parsed.path.resolve()
+        if real != self.root / parsed.file and self.relative(real) is None:
+            return "the file is a link that leads out of the project"
+        return ""
+
+
+def _listing(folder: str) -> frozenset[str]:
+    try:
+        return frozenset(os.listdir(folder))
+    except (OSError, ValueError):
+        return frozenset()
+
+
+@cache
+def _has_distributions(names: frozenset[str]) -> bool:
+    return any(name.endswith(".dist-info") for name in names)

@@ -1,0 +1,40 @@
+"""Fixtures, and the rule that CI may skip nothing that it was set up to run."""
+
+import os
+import sys
+
+import pytest
+from support.projects import Project
+
+
+@pytest.fixture
+def project(tmp_path):
+    return Project(tmp_path.resolve() / "project")
+
+
+@pytest.fixture(autouse=True)
+def our_own_python(monkeypatch):
+    for name in ("VIRTUAL_ENV", "CONDA_PREFIX", "IMPORTWEIGHT_PYTHON"):
+        monkeypatch.delenv(name, raising=False)
+
+
+@pytest.hookimpl(wrapper=True)
+def pytest_runtest_makereport(item, call):
+    report = yield
+    if report.skipped and os.environ.get("IMPORTWEIGHT_TEST_NO_SKIPS"):
+        report.outcome = "failed"
+        report.longrepr = f"Skipped where nothing may be: {report.longrepr}"
+    return report
+
+
+def pytest_collection_modifyitems(config, items):
+    """Tests marked for other systems are left out, so a skip always means a missing tool."""
+    foreign = [item for item in items if not _runs_here(item)]
+    config.hook.pytest_deselected(items=foreign)
+    items[:] = [item for item in items if _runs_here(item)]
+
+
+def _runs_here(item):
+    marks = {mark.name for mark in item.iter_markers()} & {"linux", "posix", "windows"}
+    here = {"win32": {"windows"}, "linux": {"linux", "posix"}}.get(sys.platform, {"posix"})
+    return marks <= here
