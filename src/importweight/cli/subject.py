@@ -55,7 +55,8 @@ class Subject:
     saved: Path | None
     """The trace file that stands in for a script."""
 
-    def measure(self, *preload: str) -> Trace:
+    def measure(self, *preload: str, cached: bool = False) -> Trace:
+        """With `cached`, a trace of the same files and environment may stand in for a replay."""
         if self.saved:
             return load_trace(self.saved)
         with watching(*preload) as watcher:
