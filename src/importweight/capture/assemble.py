@@ -86,6 +86,8 @@ def assemble(recording: Recording, setting: Setting, launched_at: float) -> Trac
         search_path=tuple(search_path),
         misses=_firsts(recording, "miss"),
         variables=_firsts(recording, "variable"),
+        opened=_firsts(recording, "opened"),
+        listed=_firsts(recording, "listed"),
     )
 
 

@@ -154,6 +154,10 @@ class Trace(Struct, frozen=True, kw_only=True):
     """Modules that were looked for and not found."""
     variables: tuple[str, ...] = ()
     """The names of the environment variables that were read."""
+    opened: tuple[str, ...] = ()
+    """Files of the project that code opened to read, whether or not they existed."""
+    listed: tuple[str, ...] = ()
+    """Folders of the project that code listed."""
     uncached_source_bytes: int = 0
     """Source that every worker compiles anew, because its bytecode cannot be saved."""
     skipped: tuple[int, ...] = ()

@@ -1,4 +1,4 @@
-"""Note what a measurement depends on: compiled source, missing modules and variables read."""
+"""Note what a measurement depends on: compiled source, missing modules, variables and files."""
 
 import os
 import sys
@@ -12,6 +12,34 @@ def install(stream: "Any") -> None:
     _watch_compiling(stream)
     _watch_misses(stream)
     _watch_variables(stream)
+
+
+def watch_files(stream: "Any", root: str) -> None:
+    """Note what is read below `root`, such as a config that chooses a backend. Needs 3.8."""
+    kinds = {"open": "opened", "os.listdir": "listed", "os.scandir": "listed"}
+    # These list sys.path for modules and distributions, which the trace already accounts for.
+    finders = ("_fill_cache", "children", "safe_listdir")
+    seen = set()
+    root = os.path.normcase(root)
+
+    def audit(event: str, args: "Any") -> None:
+        if event not in kinds:
+            return
+        try:
+            if event == "open" and args[2] & os.O_WRONLY:
+                return
+            if event != "open" and sys._getframe(1).f_code.co_name in finders:
+                return
+            path = os.path.abspath(os.fsdecode(args[0] or "."))
+        except Exception:  # A descriptor, or a folder that is gone. It must not reach the script.
+            return
+        inside = os.path.normcase(path + os.sep).startswith(root) and "site-packages" not in path
+        if inside and path not in seen:
+            seen.add(path)
+            stream.add(kinds[event], path)
+
+    if hasattr(sys, "addaudithook"):
+        sys.addaudithook(audit)
 
 
 def _watch_compiling(stream: "Any") -> None:
