@@ -1,13 +1,10 @@
-"""Choose the user's interpreter, and ask it about itself."""
+"""Ask the user's interpreter about itself."""
 
 import ast
 import json
-import os
 import re
-import shutil
 import subprocess
 import sys
-from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -37,20 +34,6 @@ class Interpreter:
         answer = _ask(self.command, ["-I", "-c", _script("parse")], data)
         found = re.search(r"^importweight tree (.*)$", answer, re.M)
         return json.loads(found[1]) if found else None
-
-
-def find_interpreter(given: str | None, configured: str | None, root: Path) -> str:
-    """The path is never resolved: following a venv's link would leave the venv."""
-    if named := given or os.environ.get("IMPORTWEIGHT_PYTHON") or configured:
-        return _named(named)
-    candidates = [*_active_environments(), root / ".venv", root / "venv"]
-    if found := next(filter(None, map(_python_in, candidates)), None):
-        return found
-    if not _made_for_the_tool(Path(sys.prefix)):
-        return sys.executable
-    if found := next(_pythons_on_path(), None):
-        return found
-    raise UsageError("Found no Python but importweight's own. Name your project's with --python.")
 
 
 def identify(command: str) -> Interpreter:
@@ -98,48 +81,3 @@ def _ask(command: str, arguments: list[str], data: bytes = b"") -> str:
     except subprocess.TimeoutExpired:
         raise UsageError(f"{command} did not answer in {_ANSWER_SECONDS} s. {_OTHER}") from None
     return done.stdout.decode("utf-8", "replace")
-
-
-def _named(name: str) -> str:
-    path = Path(os.path.abspath(os.path.expanduser(name)))
-    found = _python_in(path) if path.is_dir() else shutil.which(os.path.expanduser(name))
-    if found is None and not path.is_file():
-        raise UsageError(
-            f"No interpreter at {name}. Give --python the path of a python, or of its environment."
-        )
-    return os.path.abspath(found or path)
-
-
-def _python_in(environment: Path) -> str | None:
-    candidates = (environment / name for name in system.PYTHON_IN_ENVIRONMENT)
-    return next((str(path) for path in candidates if os.path.isfile(path)), None)
-
-
-def _active_environments() -> Iterator[Path]:
-    if active := os.environ.get("VIRTUAL_ENV"):
-        if not _made_for_the_tool(Path(active)):
-            yield Path(active)
-        elif hidden := next(_pythons_on_path(), None):
-            # pre-commit overwrote the variable, but the user's own venv is still next on PATH.
-            prefix = Path(hidden).parent.parent
-            if (prefix / "pyvenv.cfg").exists():
-                yield prefix
-    if conda := os.environ.get("CONDA_PREFIX"):
-        yield Path(conda)
-
-
-def _pythons_on_path() -> Iterator[str]:
-    for folder in filter(None, os.get_exec_path()):
-        if not _made_for_the_tool(Path(folder).parent):
-            candidates = (shutil.which(os.path.join(folder, n)) for n in ("python", "python3"))
-            yield from map(os.path.abspath, filter(None, candidates))
-
-
-def _made_for_the_tool(prefix: Path) -> bool:
-    """True for an environment of pre-commit, pipx, `uv tool` or `uvx`."""
-    marks = (".install_state_v1", ".install_state_v2", "pipx_metadata.json", "uv-receipt.toml")
-    return (
-        any(os.path.exists(prefix / mark) for mark in marks)
-        or prefix.name.startswith("py_env-")
-        or any(re.fullmatch(r"(archive|environments)-v\d+", part) for part in prefix.parts)
-    )

@@ -7,11 +7,10 @@ from pathlib import Path
 
 import psutil
 
-from importweight.capture.posix import PYTHON_IN_ENVIRONMENT, Tree, describe_status, environment
+from importweight.capture.posix import Tree, describe_status, environment
 from importweight.model.machine import Machine
 
 __all__ = [
-    "PYTHON_IN_ENVIRONMENT",
     "Tree",
     "describe_status",
     "environment",

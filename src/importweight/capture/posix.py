@@ -11,8 +11,6 @@ import psutil
 
 assert sys.platform != "win32"
 
-PYTHON_IN_ENVIRONMENT = ("bin/python", "bin/python3")
-
 
 def environment(python: str) -> dict[str, str]:
     return {name: value for name, value in os.environ.items() if name != "__PYVENV_LAUNCHER__"}

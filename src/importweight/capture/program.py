@@ -4,41 +4,20 @@ import os
 import re
 import sys
 from collections.abc import Iterable, Mapping
-from dataclasses import dataclass, field
 from pathlib import Path
 
-from importweight.capture.interpreter import Interpreter, find_interpreter, identify
+from importweight.capture.interpreter import Interpreter, identify
+from importweight.model.environments import find_interpreter
 from importweight.model.errors import UsageError
 from importweight.model.facts import SourceFile
+from importweight.model.request import Request
 from importweight.model.trace import SCRIPT, Entry, Target, Trace
 from importweight.source.entries import find_entries
 from importweight.source.facts import describe
 from importweight.source.parsing import Parsed
-from importweight.source.project import Project, find_root
+from importweight.source.project import Project
 
-DEFAULT_TIMEOUT = 120.0
 _DOTTED = re.compile(r"[^\W\d][\w-]*(\.[\w-]+)*")
-
-
-@dataclass(frozen=True)
-class Request:
-    script: str | None = None
-    module: str | None = None
-    args: tuple[str, ...] = ()
-    python: str | None = None
-    configured_python: str | None = None
-    """From the settings, which the environment variable outranks."""
-    entries: tuple[str, ...] = ()
-    timeout: float = DEFAULT_TIMEOUT
-    run_all: bool = False
-    limit: int | None = None
-    directory: Path = field(default_factory=Path.cwd)
-
-    @property
-    def root(self) -> Path:
-        directory = self.directory.resolve()
-        start = (directory / self.script).resolve().parent if self.script else directory
-        return find_root(start, directory)
 
 
 class Program:

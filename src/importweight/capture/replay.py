@@ -10,8 +10,9 @@ from msgspec.structs import replace
 
 from importweight.capture.distributions import Distributions
 from importweight.capture.launch import Launch, Outcome, Watcher, launch
-from importweight.capture.program import DEFAULT_TIMEOUT, Program, Request, loaded_files
+from importweight.capture.program import Program, loaded_files
 from importweight.capture.system import system
+from importweight.model.request import DEFAULT_TIMEOUT, Request
 from importweight.model.sizes import KIB, MIB, parse_size
 from importweight.model.trace import SCRIPT, Entry, Trace
 from importweight.source.facts import marks

@@ -17,8 +17,6 @@ assert sys.platform == "win32"
 
 import winreg  # noqa: E402
 
-PYTHON_IN_ENVIRONMENT = ("Scripts/python.exe", "python.exe")
-
 _SIZE, _DWORD, _HANDLE = ctypes.c_size_t, ctypes.c_uint32, ctypes.c_void_p
 _MEMORY_KEY = r"SYSTEM\CurrentControlSet\Control\Session Manager\Memory Management"
 _CONDA_FOLDERS = ("", r"Library\mingw-w64\bin", r"Library\usr\bin", r"Library\bin", "Scripts")

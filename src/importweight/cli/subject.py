@@ -7,13 +7,13 @@ from pathlib import Path
 
 from importweight.analysis.projection import Question
 from importweight.budget.settings import Settings, SettingsFile, find_settings
-from importweight.capture.program import DEFAULT_TIMEOUT, Request
 from importweight.capture.replay import replay
 from importweight.cli import COMMANDS
 from importweight.cli.options import MetricChoice
 from importweight.cli.progress import show_output, watching
 from importweight.model.cost import Metric
 from importweight.model.errors import UsageError
+from importweight.model.request import DEFAULT_TIMEOUT, Request
 from importweight.model.sizes import parse_size
 from importweight.model.trace import Trace
 from importweight.model.tracefile import load_trace, looks_like_trace

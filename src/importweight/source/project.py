@@ -8,23 +8,7 @@ from pathlib import Path
 
 from importweight.source.parsing import ForeignParser, Import, Parsed, parse, statements
 
-_ROOT_MARKERS = ("importweight.toml", "pyproject.toml", "setup.py", "setup.cfg", ".git")
 _INSTALLED = {"site-packages", "dist-packages"}
-
-
-def find_root(start: Path, directory: Path) -> Path:
-    """The nearest folder from `start` up that looks like a project; else `directory` or `start`."""
-    too_wide = {Path(os.path.expanduser("~")).resolve(), Path(start.anchor)}
-    for folder in (start, *start.parents):
-        if folder in too_wide and folder != start:
-            break
-        if any((folder / marker).exists() for marker in _ROOT_MARKERS):
-            return folder
-    if start.is_relative_to(directory) and directory not in too_wide:
-        return directory
-    while (start / "__init__.py").exists() and start.parent != start:
-        start = start.parent
-    return start
 
 
 class Project:
