@@ -46,7 +46,7 @@ def _steps(stack: Stack, root: str | None, script_folder: str | None) -> Iterato
     distinct = {_place(frame): frame for frame in frames if _is_module(frame)}
     modules = {place: _module(frame, script_folder) for place, frame in distinct.items()}
     units = _units(distinct, modules)
-    targets = _tangled_targets(stack) if stack.tangled else _targets(frames)
+    targets = _tangled_targets(stack, set(units.values())) if stack.tangled else _targets(frames)
     parents = _tangled_parents(distinct, modules, targets) if stack.tangled else _parents(frames)
     script = next(iter(distinct), None) if stack.starting else None
     seen = {units[script]} if script and distinct[script].first_party else set()
@@ -115,7 +115,7 @@ def _parents(frames: tuple[Frame, ...]) -> dict[_Place, Frame]:
     return parents
 
 
-def _tangled_targets(stack: Stack) -> dict[_Place, str]:
+def _tangled_targets(stack: Stack, shown: set[str]) -> dict[_Place, str]:
     """Pair each new statement with a frame that is waiting for one.
 
     Every process prints a frame and then its source. So the two appear equally often, and their
@@ -123,7 +123,7 @@ def _tangled_targets(stack: Stack) -> dict[_Place, str]:
     """
     frames = stack.frames[:_MOST_FRAMES]
     statements = [
-        (printed, _statement(found))
+        (printed, _statement(found, shown))
         for printed, text in stack.imports[:_MOST_FRAMES]
         for found in islice(_STATEMENT.finditer(text), 64)
     ]
@@ -141,10 +141,14 @@ def _tangled_targets(stack: Stack) -> dict[_Place, str]:
     return targets
 
 
-def _statement(found: re.Match[str]) -> tuple[str, str]:
+def _statement(found: re.Match[str], shown: set[str]) -> tuple[str, str]:
     """The module, and enough of the first name to tell two imports from it apart."""
-    name = re.match(r"\w{0,4}", found.string[found.end() :]) if found[1] else None
-    return found[1] or found[2], name[0] if name else ""
+    if found[1]:
+        return found[1], re.split(r"\W", found.string[found.end() : found.end() + 4])[0]
+    # Nothing marks the end of `import a` when another worker's text follows it.
+    name = found[2]
+    starts = (name[:end] for end in range(len(name), 2, -1) if name[end : end + 1] != ".")
+    return next((start for start in starts if start in shown), name), ""
 
 
 def _tangled_parents(

@@ -11,6 +11,7 @@ from importweight.crashlog.reader.failures import Failure
 from importweight.crashlog.reader.log import Log, read_log
 from importweight.crashlog.rules import (
     cuda_in_worker,
+    cut_off,
     descriptor_limit,
     large_payload,
     memory_factors,
@@ -95,7 +96,7 @@ def _causes(log: Log) -> list[Suspicion]:
     # That a process is gone is the finding only when nothing says why.
     gone = list(sender_gone.find(log))
     if not gone and not found:
-        gone = list(worker_died.find(log))
+        gone = list(worker_died.find(log)) or list(cut_off.find(log))
     return _distinct([*gone, *found])
 
 

@@ -32,6 +32,8 @@ class Failure(Struct, frozen=True):
     """The reason that a pool gave for not sending a result."""
     stray: bool = False
     """Loose text among interleaved exceptions, which may be the message of one."""
+    mentioned: bool = False
+    """Named in the middle of a sentence, with no traceback."""
 
     def says(self, pattern: str) -> bool:
         """Search the message, blind to case and to what folding and Markdown change."""
@@ -72,8 +74,12 @@ class _Group:
             return False
         if self.last_line and token.line - self.last_line > _LONGEST_PAUSE:
             return True
-        if token.kind == "raised" and self.headers > 1 and token.line - self.last_line < 3:
-            return False
+        if token.kind == "raised":
+            near = token.line - self.last_line <= 3
+            if self.headers > 1 and near:
+                return False
+            if self.headers <= 1 and not near and not token.leading:
+                return True  # Prose below a traceback that was cut off.
         return self.raised >= max(self.headers, 1)
 
     def add(self, token: Token) -> None:
@@ -84,6 +90,8 @@ class _Group:
         elif token.kind in ("raised", "reason"):
             self.raised += token.kind == "raised"
             self.endings.append(_Ending(token, [token.text]))
+            if self.headers > 1 and "import " in token.text and "Import" not in token.name:
+                self.imports.append((len(self.frames), token.text))
         elif token.kind == "text":
             self._add_text(token)
             return
@@ -103,7 +111,7 @@ class _Group:
                 lines.append(text)
         elif self.frames and not self.frames[-1].source and token.line - self.last_line < 3:
             self.frames[-1] = replace(self.frames[-1], source=text)
-        if self.headers > 1 and text and token.line - self.last_line < 12:
+        if self.headers != 1 and self.frames and text and token.line - self.last_line < 12:
             if "import " in text:
                 self.imports.append((len(self.frames), text))
             elif 0 < len(self.endings) < _MOST_STRAYS and not self.listening:
@@ -111,24 +119,29 @@ class _Group:
                 self.endings.append(_Ending(named, [text], stray=True))
 
     def failures(self) -> list[Failure]:
-        tangled = self.headers > 1
+        # One process runs a module's line once, so a repeat betrays a tangle that lost its head.
+        modules = [(f.path, f.line) for f in self.frames if f.function == "module" and f.path]
+        tangled = self.headers > 1 or (not self.headers and len(set(modules)) < len(modules))
         stack = new_stack(
             self.frames, tangled=tangled, whole=self.headers > 0, imports=self.imports
         )
         if self.frames and not self.endings:
             return [Failure("", "", "", self.frames[-1].quote, stack, self.chained)]
-        return [
-            self._failure(ending, stack)
-            for ending in self.endings
-            if self.frames or ending.token.kind != "raised" or ending.token.leading or self.headers
-        ]
+        return [self._failure(ending, stack) for ending in self.endings]
 
     def _failure(self, ending: _Ending, stack: Stack) -> Failure:
         token, message = ending.token, " ".join(ending.lines)
         shown = quote(token.line, message if token.text.endswith(":") else token.text)
-        unsent = token.kind == "reason"
         return Failure(
-            token.name, message, squeeze(message), shown, stack, self.chained, unsent, ending.stray
+            token.name,
+            message,
+            squeeze(message),
+            shown,
+            stack,
+            chained=self.chained,
+            unsent=token.kind == "reason",
+            stray=ending.stray,
+            mentioned=not (token.leading or self.frames),
         )
 
 

@@ -13,7 +13,7 @@ _STANDARD = re.compile(
 )
 _UNDER_LIB = re.compile(r"(?:^|/)lib/(\w+)(?:/|\.py$)|^(multiprocessing|concurrent)/", re.I)
 _CELL = re.compile(r"<?ipython-input|Cell |Input |.*ipykernel_\d+|<(?:stdin|input|python-input)")
-_TOOLING = re.compile(r"/s?bin/[\w-]+$|\.exe/|debugpy|pydev|\.pyx$")
+_TOOLING = re.compile(r"/s?bin/[\w-]+$|\.exe/|debugpy|pydev|\.pyx$|^torch/")
 _EATEN_INIT = re.compile(r"(?:[\\/]\*\*init\*\*|(?<![\\/_])_init_)\.py$")
 _MAYBE_EATEN_INIT = re.compile(r"(?:/init|(?<![\\/_])_init)\.py$")
 

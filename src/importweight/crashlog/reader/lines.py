@@ -9,12 +9,16 @@ from msgspec import Struct
 
 from importweight.crashlog.reader.excerpt import Excerpt
 
+_UNTOUCHED = re.compile(r"[\w ,.:=/()'%|-]*+")
 _ESCAPE = re.compile(
     r"(?:\x1b|\\u001b|\\x1b|\\033|\^\[|[␛←\ufffd])\[[0-?]{0,40}[@-~]"
     r"|\x1b\][^\x07\x1b\n]{0,500}(?:\x07|\x1b\\)|\x1b\(B|\[\d[\d;]{0,14}m(?![\]\w]\])"
 )
 _BREAK = re.compile(r"<br ?/?>|</(?:p|div|pre|li)>|#012")
 _TAG = re.compile(r"</?(?:span|code|pre|div|p|b|i|em|strong|font|blockquote)(?: [^<>\n]{0,200})?>")
+_LINK = re.compile(r"\[([^\[\]\n]{1,400})\]\((?:https?|file|vscode[\w-]*):[^\s()]{1,1000}\)")
+# PowerShell puts these into the first traceback that a program writes to standard error.
+_POWERSHELL = re.compile(r" {0,8}\+ (?:CategoryInfo|FullyQualifiedErrorId) ")
 _ENTITY = re.compile(r"&(?:amp;)?(?:[a-z]{2,6}|#\d{1,6}|#x[\da-fA-F]{1,5});")
 _INVISIBLE = re.compile("[\x00-\x08\x0b\x0c\x0e-\x1f\x7f\u200b-\u200f\ufeff\xad]")
 _TYPOGRAPHY = re.compile("[\u201c\u201d\u201e\u2018\u2019\xa0\u202f\u3000\t]")
@@ -30,7 +34,7 @@ _PREFIX = re.compile(
     rf"|>|\[{_TIME}\]|{_TIME}(?: std(?:out|err) [FP])?|[|│](?= |$)|E(?=   )"
     r")"
 )
-_LANDMARK = re.compile(r'File "[^"]{0,400}", line \d|Traceback \(most recent')
+_LANDMARK = re.compile(r'File "[^"]{0,400}", line \d|(?:\b\w{1,60} {4,80})?Traceback \(most')
 _UNFINISHED_FRAME = re.compile(r'File(?: ?| "[^"]{0,400}(?:"(?:,(?: l(?:i(?:ne?)?)?)?)?)?)$')
 _FRAME_WITHOUT_FUNCTION = re.compile(r'", line \d{1,7},?(?: in?)?$')
 _SHAPE = re.compile(r"\d+| +")
@@ -47,20 +51,56 @@ def clean_lines(excerpt: Excerpt) -> list[Line]:
     lines = [
         _without_prefixes(number, part)
         for first, text in excerpt.pieces
-        for number, raw in enumerate(text.split("\n" if "\n" in text else "\r"), first)
+        for number, raw in _numbered(text, first)
         for part in _plain(raw)
     ]
     return list(_unwrapped(_without_learnt_prefixes(lines)))
 
 
+def _numbered(text: str, first: int) -> Iterator[tuple[int, str]]:
+    """The lines, with one blank line for each run of them."""
+    lines = [raw.rstrip("\r") for raw in text.split("\n" if "\n" in text else "\r")]
+    width = _console_width(lines)
+    was_blank = False
+    held: list[str] = []
+    for number, raw in enumerate(lines, first):
+        if len(raw) == width and len(held) < 100 and _goes_on(raw, lines, number - first + 1):
+            held.append(raw)
+            continue
+        blank = not held and (not raw or raw.isspace())
+        if not (blank and was_blank):
+            yield number - len(held), "".join(held) + raw
+        was_blank, held = blank, []
+
+
+def _goes_on(raw: str, lines: list[str], following: int) -> bool:
+    """A frame that happens to fill the line is followed by its source, not by the end of a name."""
+    if following == len(lines):
+        return False
+    return not re.search(r", in [\w<>]+$", raw) or bool(re.fullmatch(r"\w*>?", lines[following]))
+
+
+def _console_width(lines: list[str]) -> int | None:
+    """The column at which a console cut the lines, in the middle of a word if need be."""
+    width = max(map(len, lines))
+    full = {raw for raw in lines if len(raw) == width}
+    if any(raw.endswith(("│", "  ")) for raw in full):
+        return None  # Padded to the width, not cut at it.
+    cuts_frames = 60 <= width <= 300 and any(map(_UNFINISHED_FRAME.search, full))
+    return width if cuts_frames or width in (80, 100, 120) else None
+
+
 def _plain(raw: str) -> list[str]:
-    if not raw:
-        return [raw]
+    if _UNTOUCHED.fullmatch(raw):
+        return [raw.rstrip()]
+    if _POWERSHELL.match(raw):
+        return [""]
     if '"' in raw and raw.lstrip().startswith("{") and (field := _JSON_FIELD.search(raw)):
         raw = _unescaped(field[1])
     elif re.search(r'\\n {0,4}File \\?"|\\u001b\[', raw):
         raw = _unescaped(raw).strip().removesuffix(",").strip('"')
     raw = _TAG.sub("", _BREAK.sub("\n", _ESCAPE.sub("", raw.replace("\0", ""))))
+    raw = _LINK.sub(r"\1", raw)
     raw = _ENTITY.sub(lambda entity: html.unescape(entity[0].replace("&amp;", "&")), raw)
     raw = _TYPOGRAPHY.sub(lambda mark: _PLAIN.get(mark[0], " "), _INVISIBLE.sub("", raw))
     return re.split(r"[\r\n]+", raw.rstrip())
@@ -97,7 +137,8 @@ def _without_learnt_prefixes(lines: list[Line]) -> list[Line]:
     common = [
         shape
         for shape, times in shapes.most_common(4)
-        if shape and times >= 2 and times > shapes[""] and len(shape) < 400
+        if shape and times > shapes[""] and len(shape) < 400
+        if sum(1 for line in lines if re.match(f" *+{shape}", line.text)) > 2
     ]
     if not common:
         return lines

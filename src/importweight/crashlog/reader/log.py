@@ -59,10 +59,12 @@ def _without_relays(failures: list[Failure]) -> Iterator[Failure]:
 
 
 def _without_titles(failures: list[Failure]) -> Iterator[Failure]:
-    """An issue's title repeats the error without the frames that decide what it means."""
+    """A report's title and prose name errors without the frames that decide their meaning."""
+    reported = not all(failure.mentioned for failure in failures)
     framed = {_opening(failure) for failure in failures if failure.stack.frames}
     for failure in failures:
         repeats = not failure.stack.frames and _opening(failure) in framed
+        repeats = repeats or (failure.mentioned and reported)
         if not repeats and failure.kind != "RemoteTraceback":
             yield failure
 

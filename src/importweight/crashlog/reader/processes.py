@@ -23,7 +23,7 @@ _COMMAND = r"(?:python[\d.]{0,5}(?:\.exe)?(?: -[uBO])?) ([\w./\\:-]{1,200}\.py)\
 _SIGNAL = (
     r"killed by signal: (\w+)|exit codes of the workers are \{(?:EXIT\(\d+\), )*(\w+)"
     r"|(?:terminated with signal|was sent|exited prematurely: signal \d+|Signal \d+) \(?(SIG\w+)"
-    r"|(?i:exit ?codes?|exit status|return ?code) ?[:=]? ?\[?(-\d+|32212\d{5}|13[579])\b"
+    r"|(?i:exit ?codes?|exit status|return ?code) {0,4}[:=]? ?\[?(-\d+|32212\d{5}|13[579])\b"
     r"|Fatal Python error: (Segmentation|Bus|Aborted)|(segmentation) fault encountered in worker"
     r"|^(?:.{0,80} \d+ +)?(Killed)(?:: 9|$|  )"
 )
@@ -35,7 +35,7 @@ _ENDINGS: dict[Ending, tuple[str, ...]] = {
 _PARALLEL = r"multiprocess|concurrent/futures/process|loky|joblib/parallel|data/dataloader|billiard"
 _WORKER_WORDS = (
     r"DataLoader worker|(?:Pool|Loky)(?:Worker|Process)-\d|Process \w*Process-\d|LokyBackend"
-    r"|encountered in worker|leaked semaphore|(?i:worker (?:process|\(pid|exited))"
+    r"|encountered in worker|leaked semaphore|ChildFailedError|(?i:worker (?:process|\(pid|exited))"
 )
 
 
@@ -70,7 +70,9 @@ def read_processes(failures: list[Failure], transcript: Transcript) -> Processes
     paths = "\n".join({frame.path for stack in stacks for frame in stack.frames})
     scripts = _scripts(stacks, transcript)
     script, arguments = _command(scripts, transcript)
-    absolute = [path for path in map(_slashed, scripts) if re.match(r"/|~/|[A-Za-z]:/", path)]
+    own = [frame.path for stack in stacks for frame in stack.frames if frame.first_party]
+    spellings = [*map(_slashed, scripts), *(path for path in own if path.endswith(f"/{script}"))]
+    absolute = [path for path in spellings if re.match(r"/|~/|[A-Za-z]:/", path)]
     callers = [stack.own for stack in stacks if stack.own and not stack.in_worker]
     workers, source = _count(stacks, transcript)
     interactive = any(is_cell(frame) for stack in stacks for frame in stack.frames)

@@ -35,6 +35,8 @@ SERVES = places(
     "process_executor:_process_worker",
 )
 _PROCESS = places("process:_bootstrap", "process:run")
+_COMMON_NAMES = ("process.py", "pool.py", "connection.py", "queues.py", "spawn.py")
+_FOLDERS = ("multiprocessing/", "multiprocess/", "billiard/", "futures/", "loky/backend/")
 _RANK = places("spawn:_wrap")
 
 
@@ -56,7 +58,7 @@ class Stack(Struct, frozen=True):
             frame
             for file, function in wanted
             for frame in self.by_function.get(function, ())
-            if frame.path.endswith(file)
+            if frame.path.endswith(file) and _is_workers(frame.path, file)
         ]
         return max(found, key=lambda frame: (frame.quote.line, frame.path), default=None)
 
@@ -85,8 +87,13 @@ class Stack(Struct, frozen=True):
         modules = self.by_function.get("module", ())
         if self.find(RUNS_SCRIPT) or "findandload" in self.by_function:
             return True
-        root = self.frames[0] if self.frames and self.whole else None
+        root = next((frame for frame in self.frames[:1] if self.whole or frame.first_party), None)
         return any(frame is not root and frame.path.endswith(".py") for frame in modules)
+
+
+def _is_workers(path: str, file: str) -> bool:
+    """Not `subprocess.py`, nor the `pool.py` or `connection.py` of a network client."""
+    return file not in _COMMON_NAMES or path.removesuffix(file).endswith(_FOLDERS)
 
 
 def new_stack(

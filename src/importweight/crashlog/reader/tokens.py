@@ -15,7 +15,7 @@ _LONGEST_QUOTE = 240
 _MOST_PER_LINE = 2000
 
 _LANDMARK = re.compile(
-    r"(?P<header>Traceback \(most recent call last\):?)"
+    r"(?P<header>Traceback \(most(?: recent(?: call(?: last\):?)?)?)?)"
     r"|(?P<link>During handling of the above exception|The above exception was the direct cause)"
     r'|File ?"{1,2}(?P<file>[^"]{0,400})"{1,2}, ?line (?P<line>\d{1,7})'
     r"(?:,? in(?: (?!File )(?P<function>[\w<>.*\\]{1,100}))?)?"
@@ -42,7 +42,7 @@ _SUFFIX = re.compile(
 )
 _NAME_BEFORE = re.compile(r"[\w.]{0,120}")
 _CLASS = re.compile(r"[A-Z][A-Za-z]*$|error$")
-_CODE_BEFORE = re.compile(r"(?:\b(?:raise|except|class|import|Caught) |[(\[=] ?)$")
+_KEYWORD_BEFORE = re.compile(r"\b(?:raise|except|class|import|Caught) $")
 _REASON = re.compile(r"Reason: ['\"]{0,2}([A-Za-z]{1,60})\(")
 
 
@@ -150,7 +150,13 @@ def _exception_names(text: str) -> Iterator[tuple[int, str]]:
         after = text[suffix.end() :]
         if name is None or name[0] == "Error":
             continue
-        if _CODE_BEFORE.search(text[max(0, start - 10) : start]) or text.startswith("except "):
+        if name.start() > start and text[name.start() - 1] not in "._":
+            start = name.start()
+        before = text[max(0, start - 10) : start]
+        if after.startswith(": ") or re.fullmatch(r"(?!OutOf)\w+MemoryError", name[0]):
+            before = before.removesuffix("import ")
+        operand = before.rstrip().endswith(("(", "[", "=")) and not after.startswith(":")
+        if operand or _KEYWORD_BEFORE.search(before) or text.startswith("except "):
             continue
         reported = re.match(r":|[`*\"']*$| +Traceback|[\w.]*(?:Error|Exception)", after)
         if reported or (name[0].endswith("MemoryError") and not re.match(r"[(),]| [a-z]", after)):

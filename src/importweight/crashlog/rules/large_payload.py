@@ -17,7 +17,8 @@ _TOO_LARGE = "larger than 4 ?gi?b|'i' format requires -2147483648"
 
 
 def find(log: Log) -> Iterator[Suspicion]:
-    worker_failed = any(f.stack.starting and signs.is_own_error(f) for f in log.failures)
+    starting = (f for f in log.failures if f.stack.starting and not signs.sending(f))
+    worker_failed = any(map(signs.is_own_error, starting))
     for failure in log.failures:
         if found := _judge(failure, worker_failed):
             confidence, how = found

@@ -36,11 +36,12 @@ def _from_exception(failure: Failure, log: Log) -> Iterator[Suspicion]:
     if failure.kind == "MemoryError" and (signs.sending(failure) or stack.starting):
         return
     confidence: Confidence = "likely"
+    paging = signs.paging_file_full(failure)
     if stack.in_worker:
         cause = "A worker ran out of memory at its work. All workers draw on the same memory."
     elif stack.find(signs.LAUNCHES):
         cause = "The system had no memory left to start another worker."
-    elif not stack.whole and (stack.importing or signs.paging_file_full(failure)):
+    elif not stack.whole and (stack.importing or (paging and not stack.own)):
         confidence = "likely" if log.processes.parallel else "possible"
         cause = (
             "A process ran out of memory. The start of its traceback is missing, so the log "

@@ -39,6 +39,7 @@ _DEATH = (
     r"worker \(pid.{0,400}\) (exited unexpectedly|is killed)|terminated abruptly"
     "|was unexpectedly terminated|worker exited prematurely|subprocesses has abruptly died"
     "|process [0-9]+ terminated with (signal|exit code)|worker died unexpectedly"
+    "|task has failed to un-serialize"
 )
 _PAGING = "|".join(["(error|errno|code)[:<]{0,2}1455", *PAGING_FILE])
 _EXHAUSTED = (

@@ -4,6 +4,7 @@ from collections.abc import Iterator
 
 from importweight.crashlog.reader.failures import Failure
 from importweight.crashlog.reader.log import Log
+from importweight.crashlog.reader.stacks import places
 from importweight.crashlog.rules import large_payload, signs
 from importweight.crashlog.rules.suspicion import Suspicion, evidence
 
@@ -53,7 +54,7 @@ def _reasons(log: Log, noticed: list[Failure]) -> tuple[str, tuple[str, ...]]:
         )
     cause = "A worker ended, and the log does not say why."
     cell = (_CELL,) if processes.interactive else ()
-    if any(failure.stack.find(signs.LAUNCHES) for failure in noticed):
+    if any(failure.stack.find(signs.LAUNCHES | places("reduction:dump")) for failure in noticed):
         return "A worker ended as it started, and its own error is not in the log.", (
             *(cell or (_GUARD,)),
             "it ran out of memory while importing",

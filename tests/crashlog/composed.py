@@ -1,0 +1,237 @@
+"""Logs written for failures that a test cannot provoke. The causes are model-labelled."""
+
+WINDOWS = "C:\\Python310\\lib\\"
+LINUX = "/usr/lib/python3.10/"
+
+
+def traceback(frames, error, lib=LINUX):
+    """A frame is `file:function`, or `file:function:source`. `+` marks an installed package,
+    `.` the standard library, and anything else is the user's file."""
+    separator = "\\" if lib == WINDOWS else "/"
+    folders = {"+": f"{lib}site-packages/", ".": lib}
+    lines = ["Traceback (most recent call last):"]
+    for number, frame in enumerate(frames, 10):
+        file, function, *source = frame.split(":")
+        project = "D:/lab/" if lib == WINDOWS else "/srv/lab/"
+        path = folders[file[0]] + file[1:] if file[0] in folders else project + file
+        lines.append(f'  File "{path.replace("/", separator)}", line {number}, in {function}')
+        lines.append(f"    {source[0] if source else 'call()'}")
+    return "\n".join([*lines, error, ""])
+
+
+def windows(frames, error):
+    return traceback(frames, error, WINDOWS)
+
+
+SCRIPT = ["fit.py:<module>", "fit.py:main"]
+SPAWNED = [".multiprocessing/spawn.py:spawn_main", ".multiprocessing/spawn.py:_main"]
+RERUN = [*SPAWNED, ".multiprocessing/spawn.py:prepare", ".runpy.py:_run_code"]
+IMPORTING = [*RERUN, "fit.py:<module>:import cv2", "+cv2/__init__.py:<module>:import _cv2"]
+LOADING = ["+torch/utils/data/_utils/worker.py:_worker_loop", "sets.py:__getitem__"]
+WAITING = [*SCRIPT, "+torch/utils/data/dataloader.py:_try_get_data"]
+STARTING = [*SCRIPT, ".multiprocessing/process.py:start"]
+DUMPING = [*STARTING, ".multiprocessing/reduction.py:dump"]
+FEEDING = [".multiprocessing/queues.py:_feed", ".multiprocessing/reduction.py:dumps"]
+RECEIVING = [*WAITING, "+torch/multiprocessing/reductions.py:rebuild_storage_fd"]
+RANK = ["+torch/multiprocessing/spawn.py:_wrap", "fit.py:train"]
+EXITED = traceback(WAITING, "RuntimeError: DataLoader worker (pid(s) 41, 42) exited unexpectedly")
+HANDLING = "\nDuring handling of the above exception, another exception occurred:\n\n"
+DLL = "ImportError: DLL load failed while importing _cv2: "
+PAGING = "OSError: [WinError 1455] The paging file is too small for this operation to complete"
+GPU = "torch.OutOfMemoryError: CUDA out of memory. Tried to allocate 20.00 MiB"
+
+
+def killed(signal):
+    return traceback(
+        WAITING, f"RuntimeError: DataLoader worker (pid 7) is killed by signal: {signal}."
+    )
+
+
+IPYTHON_7 = """\
+---------------------------------------------------------------------------
+BrokenPipeError                           Traceback (most recent call last)
+<ipython-input-9-5e1f0c> in <module>
+----> 1 batch = next(iter(loader))
+
+~\\miniconda3\\lib\\multiprocessing\\process.py in start(self)
+    111         _cleanup()
+--> 112         self._popen = self._Popen(self)
+
+~\\miniconda3\\lib\\multiprocessing\\reduction.py in dump(obj, file, protocol)
+     59     '''Replacement for pickle.dump() using ForkingPickler.'''
+---> 60     ForkingPickler(file, protocol).dump(obj)
+
+BrokenPipeError: [Errno 32] Broken pipe
+"""
+IPYTHON_SOURCE = """\
+KeyError                                  Traceback (most recent call last)
+Cell In[3], line 2
+----> 2 fit(loader)
+
+File ~/env/lib/python3.12/site-packages/guard/checks.py:80, in verify(state)
+     78     raise RuntimeError("Cannot re-initialize CUDA in forked subprocess")
+     79     # RuntimeError: received 0 items of ancdata
+---> 80     state["fold"]
+
+KeyError: 'fold'
+"""
+RICH = """\
+╭───────────── Traceback (most recent call last) ─────────────╮
+│ /srv/lab/fit.py:31 in <module>                              │
+│                                                             │
+│ ❱ 31 │   trainer.fit(model)                                 │
+│                                                             │
+│ /usr/lib/python3.10/multiprocessing/reduction.py:60 in dump │
+│ ❱ 60 │   ForkingPickler(file, protocol).dump(obj)           │
+╰─────────────────────────────────────────────────────────────╯
+TypeError: cannot pickle 'Environment' object
+"""
+PYTEST = """\
+tests/test_sets.py:14: in test_batches
+    next(iter(loader))
+/usr/lib/python3.10/multiprocessing/reduction.py:60: in dump
+    ForkingPickler(file, protocol).dump(obj)
+E   AttributeError: Can't get local object 'test_batches.<locals>.collate'
+"""
+TORCHRUN = """\
+torch.distributed.elastic.multiprocessing.errors.ChildFailedError:
+============================================================
+fit.py FAILED
+  rank      : 1 (local_rank: 1)
+  exitcode  : {} (pid: 5150)
+"""
+
+LOGS = {
+    "memory-limit": {
+        "German, no number": windows(IMPORTING, DLL + "Die Auslagerungsdatei ist zu klein."),
+        "a language we lack": windows(IMPORTING, DLL + "Sivutustiedosto on liian pieni."),
+        "wrapped by the library": windows(IMPORTING[-1:], DLL + "The paging file is too small")
+        + HANDLING
+        + windows(IMPORTING, "ImportError: Failed to load the native runtime."),
+        "with a handle error after": windows(IMPORTING, PAGING)
+        + windows(
+            [SPAWNED[0], ".multiprocessing/reduction.py:duplicate"],
+            "PermissionError: [WinError 5] Access is denied",
+        ),
+        "with Errno 22 in the parent": windows(DUMPING, "OSError: [Errno 22] Invalid argument")
+        + windows(IMPORTING, "MemoryError"),
+        "while unpickling imports": windows(
+            [*SPAWNED, "sets.py:<module>:import cv2"], "MemoryError"
+        ),
+        "shared object": traceback(
+            IMPORTING, "ImportError: a.so: failed to map segment from shared"
+        ),
+        "at work": windows(
+            LOADING, "numpy._core._exceptions._ArrayMemoryError: Unable to allocate"
+        ),
+        "fork": traceback(STARTING, "OSError: [Errno 12] Cannot allocate memory"),
+        "signal 9, then a lost tensor": killed("Killed") + traceback(RECEIVING, "EOFError"),
+        "scheduler": EXITED + "slurmstepd: error: Detected 1 oom_kill event in StepId=7.batch.\n",
+        "launcher": TORCHRUN.format(-9),
+        "the last line alone": PAGING,
+    },
+    "large-payload": {
+        "header overflow": traceback(
+            [*SCRIPT, ".multiprocessing/connection.py:_send_bytes"],
+            "struct.error: 'i' format requires -2147483648 <= number <= 2147483647",
+        ),
+        "child first": windows(SPAWNED, "EOFError: Ran out of input")
+        + windows(DUMPING, "MemoryError"),
+        "in the child": windows(SPAWNED, "MemoryError")
+        + windows(DUMPING, "BrokenPipeError: [Errno 32] Broken pipe"),
+        "child alone": windows(SPAWNED, "_pickle.UnpicklingError: pickle data was truncated"),
+    },
+    "unpicklable": {
+        "rich": RICH,
+        "pytest": PYTEST,
+        "child first": windows(SPAWNED, "EOFError: Ran out of input")
+        + windows(DUMPING, "ValueError: ctypes objects containing pointers cannot be pickled"),
+        "tail cut off": traceback(DUMPING, ""),
+        "in a library's words": traceback(DUMPING, "NotImplementedError: no state to save"),
+    },
+    "missing-guard": {
+        "start method": traceback(
+            [*RERUN, "fit.py:<module>", ".multiprocessing/context.py:set_start_method"],
+            "RuntimeError: context has already been set",
+        ),
+        "tail cut off": traceback([*RERUN, "fit.py:<module>", STARTING[-1]], ""),
+    },
+    "missing-in-worker": {
+        "piped script": traceback(RERUN, "FileNotFoundError: [Errno 2] No such file: '/a/<stdin>'"),
+    },
+    "module-level-work": {
+        "log file": windows([*RERUN, "fit.py:<module>:os.remove(LOG)"], "PermissionError: in use")
+        + EXITED,
+    },
+    "descriptor-limit": {
+        "ancdata": traceback(RECEIVING, "RuntimeError: received 0 items of ancdata"),
+        "in the sender": traceback(FEEDING, "OSError: [Errno 24] Too many open files")
+        + traceback(RECEIVING, "EOFError"),
+    },
+    "shared-memory-limit": {
+        "write": traceback(FEEDING, "RuntimeError: unable to write to file </torch_41_9>") + EXITED,
+        "Windows": windows(
+            LOADING, "RuntimeError: Couldn't open shared file mapping: <t_1>, error code: <1455>"
+        ),
+        "bus error": killed("Bus error"),
+    },
+    "sender-gone": {
+        "reset": traceback(RECEIVING, "ConnectionResetError: [Errno 104] Connection reset by peer"),
+        "by name": traceback(
+            [*SCRIPT, "+torch/multiprocessing/reductions.py:rebuild_storage_filename"],
+            "RuntimeError: unable to open shared memory object </torch_4_1> in read-write mode: "
+            "No such file or directory (2)",
+        ),
+    },
+    "cuda-in-worker": {
+        "old torch": traceback(LOADING, "RuntimeError: CUDA error: initialization error"),
+        "a context each": windows([*RERUN, "fit.py:<module>:model.cuda()"], GPU),
+    },
+    "worker-count": {
+        "handles": windows(
+            [".multiprocessing/connection.py:_exhaustive_wait"],
+            "ValueError: need at most 63 handles, got a sequence of length 66",
+        ),
+        "executor": windows(SCRIPT, "ValueError: max_workers must be <= 61"),
+    },
+    "native-threads": {
+        "OpenMP": "libgomp: Thread creation failed: Resource temporarily unavailable\n" + EXITED,
+        "buffers": "OpenBLAS error: Memory allocation still failed after 10 retries.\n" + EXITED,
+    },
+    "worker-died": {
+        "no more said": EXITED,
+        "segmentation fault": killed("Segmentation fault"),
+        "notebook": IPYTHON_7,
+        "after a handled error": traceback(SCRIPT, "KeyError: 'cache'") + "training\n" + EXITED,
+    },
+    None: {
+        "1455 in one process": windows(["fit.py:<module>", "+torch/__init__.py:<module>"], PAGING),
+        "the same under a title": f"{PAGING} on start\n\n" + windows(SCRIPT, PAGING),
+        "saving a large file": traceback(
+            [*SCRIPT, "+torch/serialization.py:_save"],
+            "OverflowError: cannot serialize a bytes object larger than 4 GiB",
+        ),
+        "deep copy": traceback([*SCRIPT, ".copy.py:deepcopy"], "TypeError: cannot pickle 'lock'"),
+        "a stale checkpoint": traceback(
+            [*SCRIPT, "+torch/serialization.py:load"],
+            "AttributeError: Can't get attribute 'Net' on <module '__main__' from 'fit.py'>",
+        ),
+        "a worker reads a cut file": traceback(LOADING, "EOFError: Ran out of input"),
+        "a worker's disk is full": traceback(
+            LOADING, "OSError: [Errno 28] No space left on device"
+        ),
+        "a worker's absurd array": traceback(LOADING, "MemoryError: Unable to allocate 7.28 TiB"),
+        "a rank's GPU is full": traceback(RANK, GPU),
+        "a rank's bug": traceback(SCRIPT, "KeyError: 'lr'") + TORCHRUN.format(1),
+        "a server's sockets": traceback(SCRIPT, "OSError: [Errno 24] Too many open files"),
+        "a subprocess": traceback([*SCRIPT, ".subprocess.py:run"], "MemoryError"),
+        "a database": traceback([*SCRIPT, "+db/connection.py:send"], "TypeError: bytes expected"),
+        "a closed stdout": traceback(SCRIPT, "BrokenPipeError: [Errno 32] Broken pipe"),
+        "a download": traceback([*SCRIPT, ".ssl.py:read"], "ConnectionResetError: [Errno 104]"),
+        "Ctrl-C": traceback(WAITING, "KeyboardInterrupt") + killed("Terminated"),
+        "Ctrl-C at import": windows(IMPORTING, "KeyboardInterrupt"),
+        "a missing package": traceback(IMPORTING, "ModuleNotFoundError: No module named '_cv2'"),
+        "source near the error": IPYTHON_SOURCE,
+        "a healthy run": "num_workers=8\nepoch 1 MeanAbsoluteError: 0.31\ndone, exit code 0\n",
+    },
+}

@@ -1,0 +1,231 @@
+"""Programs that really fail, and what they print."""
+
+import functools
+import os
+import signal
+import subprocess
+import sys
+import tempfile
+import textwrap
+from pathlib import Path
+from typing import NamedTuple
+
+
+class Case(NamedTuple):
+    code: str | None
+    source: str
+    """The lines of `job.py` after its imports. `# here` marks the line that the finding names."""
+    posix_only: bool = False
+
+
+_HEAD = "import multiprocessing as mp, os, pickle, signal, sys, threading\n"
+_HEAD += "from concurrent.futures import ProcessPoolExecutor\n"
+_HEAD += "spawn = mp.get_context('spawn')\n"
+_MODULES = {
+    "reports/__init__.py": "from reports import tables\n",
+    "reports/tables.py": "import sys\n\nimport atlas\n",
+    # No machine has this much, so the failure needs no limit.
+    "atlas.py": "import sys\nif '__mp_main__' == sys.modules['__mp_main__'].__name__:\n"
+    "    GRID = bytearray(2 ** 60)\n",
+}
+
+CASES = {
+    "no guard": Case(
+        "missing-guard",
+        """
+        worker = spawn.Process(target=print)
+        worker.start()  # here
+        worker.join()
+        """,
+    ),
+    "memory at import": Case(
+        "memory-limit",
+        """
+        import reports  # here
+        if __name__ == "__main__":
+            workers = [spawn.Process(target=print) for _ in range(3)]
+            [worker.start() for worker in workers]
+            [worker.join() for worker in workers]
+        """,
+    ),
+    "function under the guard": Case(
+        "missing-in-worker",
+        """
+        if __name__ == "__main__":
+            def score(): pass
+            worker = spawn.Process(target=score)
+            worker.start()
+            worker.join()
+        """,
+    ),
+    "global under the guard": Case(
+        "missing-in-worker",
+        """
+        def score():
+            return weights  # here
+        if __name__ == "__main__":
+            weights = 1
+            worker = spawn.Process(target=score)
+            worker.start()
+            worker.join()
+        """,
+    ),
+    "lambda": Case(
+        "unpicklable",
+        """
+        if __name__ == "__main__":
+            spawn.Process(target=lambda: 1).start()  # here
+        """,
+    ),
+    "lock in a result": Case(
+        "unpicklable",
+        """
+        def make():
+            return threading.Lock()
+        if __name__ == "__main__":
+            with spawn.Pool(1) as pool:
+                pool.apply(make)  # here
+        """,
+    ),
+    "payload": Case(
+        "large-payload",
+        """
+        class Scans:
+            def __reduce__(self):
+                return bytes, (bytearray(2 ** 60),)  # here
+        if __name__ == "__main__":
+            spawn.Process(target=print, args=(Scans(),)).start()
+        """,
+    ),
+    "nested pool": Case(
+        "worker-count",
+        """
+        def trial():
+            spawn.Process(target=print).start()  # here
+        if __name__ == "__main__":
+            with spawn.Pool(1) as pool:
+                pool.apply(trial)
+        """,
+    ),
+    "folder made at import": Case(
+        "module-level-work",
+        """
+        os.mkdir("runs")  # here
+        if __name__ == "__main__":
+            worker = spawn.Process(target=print)
+            worker.start()
+            worker.join()
+        """,
+    ),
+    "descriptors": Case(
+        "descriptor-limit",
+        """
+        if __name__ == "__main__":
+            import resource
+            resource.setrlimit(resource.RLIMIT_NOFILE, (40, 40))
+            reader, writer = mp.Pipe()
+            for _ in range(100):
+                mp.reduction.ForkingPickler.dumps(reader)  # here
+        """,
+        posix_only=True,
+    ),
+    "sender ended": Case(
+        "sender-gone",
+        """
+        def send(queue):
+            queue.put(mp.Pipe()[0])
+        if __name__ == "__main__":
+            queue = spawn.SimpleQueue()
+            worker = spawn.Process(target=send, args=(queue,))
+            worker.start()
+            worker.join()
+            queue.get()  # here
+        """,
+        posix_only=True,
+    ),
+    "silent exit": Case(
+        "worker-died",
+        """
+        if __name__ == "__main__":
+            ProcessPoolExecutor(1).submit(os._exit, 1).result()  # here
+        """,
+    ),
+    "a bug in a worker": Case(
+        None,
+        """
+        if __name__ == "__main__":
+            with spawn.Pool(1) as pool:
+                pool.apply(int, ("twelve",))
+        """,
+    ),
+    "a worker saves a lambda": Case(
+        None,
+        """
+        def save():
+            pickle.dumps(lambda: 1)
+        if __name__ == "__main__":
+            with spawn.Pool(1) as pool:
+                pool.apply(save)
+        """,
+    ),
+    "a worker loads a stale file": Case(
+        None,
+        """
+        def load():
+            pickle.loads(b"c__main__\\nGone\\n.")
+        if __name__ == "__main__":
+            worker = spawn.Process(target=load)
+            worker.start()
+            worker.join()
+        """,
+    ),
+    "memory in one process": Case(None, "bytearray(2 ** 60)"),
+}
+
+TORCH_CASES = {
+    "worker killed": Case(
+        "memory-limit",
+        """
+        from torch.utils.data import DataLoader
+        def collate(batch):
+            os.kill(os.getpid(), signal.SIGKILL)
+        list(DataLoader([1], num_workers=1, collate_fn=collate, multiprocessing_context="fork"))
+        """,
+        posix_only=True,
+    ),
+}
+
+
+def script_of(case):
+    return _HEAD + textwrap.dedent(case.source)
+
+
+def marked_line(case):
+    lines = script_of(case).splitlines()
+    return next((n for n, line in enumerate(lines, 1) if line.endswith("# here")), None)
+
+
+def provoke(case, python=sys.executable):
+    """Everything that the case prints on `python`."""
+    return _run(case, python)
+
+
+@functools.cache
+def _run(case, python):
+    with tempfile.TemporaryDirectory() as folder:
+        for name, source in {"job.py": script_of(case), **_MODULES}.items():
+            path = Path(folder, name)
+            path.parent.mkdir(exist_ok=True)
+            path.write_text(source)
+        with subprocess.Popen(
+            [python, "job.py"],
+            cwd=folder,
+            stdout=subprocess.PIPE,
+            stderr=subprocess.STDOUT,
+            start_new_session=True,
+        ) as job:
+            try:
+                return job.communicate(timeout=120)[0].decode(errors="replace")
+            except subprocess.TimeoutExpired:
+                os.killpg(job.pid, signal.SIGKILL) if os.name == "posix" else job.kill()
+                raise

@@ -1,0 +1,93 @@
+"""Real failures on old and new interpreters, as printed and as damaged."""
+
+import importlib.util
+import io
+import os
+import random
+
+import pytest
+from crashlog import damage
+from crashlog.provoked import CASES, TORCH_CASES, marked_line, provoke
+from hypothesis import given, settings
+from hypothesis import strategies as st
+from support.interpreters import find_python
+
+from importweight.crashlog.explain import explain_stream, explain_text
+
+RUNNABLE = {name: case for name, case in CASES.items() if os.name == "posix" or not case.posix_only}
+
+
+def first_code(explanation):
+    return explanation.findings[0].code if explanation.findings else None
+
+
+@pytest.mark.parametrize("version", ["3.6", "3.11", "3.15"])
+@pytest.mark.parametrize("name", RUNNABLE)
+def test_names_the_cause_and_the_line(name, version):
+    case = CASES[name]
+    log = provoke(case, find_python(version))
+    assert "Traceback" in log
+    explanation = explain_text(log)
+    assert first_code(explanation) == case.code, log
+    if line := marked_line(case):
+        finding = explanation.findings[0]
+        assert (finding.file.rpartition("/")[2], finding.line) == ("job.py", line)
+
+
+@pytest.mark.skipif(os.name != "posix", reason="uses fork and signals")
+@pytest.mark.parametrize("name", TORCH_CASES)
+def test_dataloader_failures(name):
+    if importlib.util.find_spec("torch") is None:
+        pytest.skip("torch is not installed")
+    log = provoke(TORCH_CASES[name])
+    assert first_code(explain_text(log)) == TORCH_CASES[name].code, log
+
+
+@pytest.mark.parametrize("version", ["3.6", "3.11", "3.15"])
+def test_chain_of_workers_that_fail_together(version):
+    explanation = explain_text(provoke(CASES["memory at import"], find_python(version)))
+    assert [(step.module, step.file, step.line) for step in explanation.chain] == [
+        ("reports", "job.py", marked_line(CASES["memory at import"])),
+        ("reports.tables", "reports/__init__.py", 1),
+        ("atlas", "reports/tables.py", 3),
+    ]
+    assert explanation.command.endswith(" --workers 3")
+
+
+def one_of(table):
+    return st.sampled_from(sorted(table))
+
+
+@settings(max_examples=150, derandomize=True, database=None, deadline=None)
+@given(
+    name=one_of(RUNNABLE),
+    terminal=one_of(damage.IN_THE_TERMINAL),
+    way=one_of(damage.ON_THE_WAY),
+    report=one_of(damage.IN_THE_REPORT),
+    encoding=one_of(damage.ENCODINGS),
+    newline=one_of(["\n", "\r\n"]),
+)
+def test_damage_leaves_the_cause(name, terminal, way, report, encoding, newline):
+    log = damage.IN_THE_TERMINAL[terminal](provoke(CASES[name]))
+    if way != "json lines":
+        log = damage.IN_THE_REPORT[report](damage.ON_THE_WAY[way](log))
+    else:
+        log = damage.ON_THE_WAY[way](log)
+    saved = log.replace("\n", newline).encode(encoding, "replace")
+    assert first_code(explain_stream(io.BytesIO(saved), "log")) == CASES[name].code
+
+
+@pytest.mark.parametrize("fold", damage.FOLDS)
+@pytest.mark.parametrize("name", RUNNABLE)
+def test_folded_lines_leave_the_cause(name, fold):
+    log = damage.FOLDS[fold](provoke(CASES[name]))
+    assert first_code(explain_text(log)) == CASES[name].code, log
+
+
+@pytest.mark.parametrize(
+    "name", ["no guard", "function under the guard", "global under the guard", "lambda"]
+)
+def test_interleaving_leaves_the_cause(name):
+    for seed in range(25):
+        log = damage.interleaved([provoke(CASES[name])] * (2 + seed % 5), random.Random(seed))
+        assert first_code(explain_text(log)) == CASES[name].code, log
