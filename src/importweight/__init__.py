@@ -9,6 +9,8 @@ TYPE_CHECKING = False
 if TYPE_CHECKING:
     from importweight.advice.report import analyze
     from importweight.capture.replay import measure
+    from importweight.cli.api import assert_budget, check_budget
+    from importweight.model.check import Check
     from importweight.model.cost import Cost
     from importweight.model.errors import UsageError
     from importweight.model.report import Report
@@ -16,22 +18,28 @@ if TYPE_CHECKING:
     from importweight.model.tracefile import load_trace, save_trace
 
 __all__ = [
+    "Check",
     "Cost",
     "Report",
     "Trace",
     "UsageError",
     "analyze",
+    "assert_budget",
+    "check_budget",
     "load_trace",
     "measure",
     "save_trace",
 ]
 
 _HOMES = {
+    "Check": "model.check",
     "Cost": "model.cost",
     "Report": "model.report",
     "Trace": "model.trace",
     "UsageError": "model.errors",
     "analyze": "advice.report",
+    "assert_budget": "cli.api",
+    "check_budget": "cli.api",
     "load_trace": "model.tracefile",
     "measure": "capture.replay",
     "save_trace": "model.tracefile",

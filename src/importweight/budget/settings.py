@@ -79,7 +79,7 @@ def read_text(path: Path) -> tuple[str, str]:
         raise UsageError(f"Cannot read {path}: {error.strerror}. Check its permissions.") from None
     if len(data) > _LARGEST_FILE:
         raise UsageError(
-            f"{path} is larger than 4 MiB, the limit for settings. Is it the right file?"
+            f"{path} is larger than 4 MiB, the limit for such a file. Is it the right file?"
         )
     utf_16 = data.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE))
     encoding = "utf-16" if utf_16 else "utf-8-sig" if data.startswith(codecs.BOM_UTF8) else "utf-8"
@@ -94,8 +94,12 @@ def load_settings(path: Path) -> SettingsFile | None:
     """None for a pyproject.toml that says nothing about importweight."""
     if path.name == PYPROJECT and not _mentions_us(path):
         return None
+    return parse_settings(read_text(path)[0], path)
+
+
+def parse_settings(text: str, path: Path) -> SettingsFile | None:
     try:
-        document = tomllib.loads(read_text(path)[0])
+        document = tomllib.loads(text)
     except (ValueError, RecursionError) as error:
         hint = (
             "Write paths with / rather than \\."
@@ -174,7 +178,7 @@ def _texts(value: object, key: str) -> tuple[str, ...]:
     return tuple(value)
 
 
-def _modules(value: object, key: str) -> tuple[str, ...]:
+def parse_modules(value: object, key: str) -> tuple[str, ...]:
     names = tuple(name.strip() for name in _texts(value, key))
     for name in names:
         if not re.fullmatch(r"[\w-]+(\.[\w-]+)*", name):
@@ -225,5 +229,5 @@ _READERS: dict[str, Callable[[object, str], object]] = {
     "max-worker": _size,
     "max-total": _size,
     "max-growth": parse_percent,
-    "forbid": _modules,
+    "forbid": parse_modules,
 }

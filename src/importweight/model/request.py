@@ -29,6 +29,11 @@ class Request:
         return find_root(start, directory)
 
 
+def find_repository(folder: Path) -> Path:
+    """The top of the git repository, where hooks run and annotations start. Else `folder`."""
+    return next((top for top in (folder, *folder.parents) if os.path.exists(top / ".git")), folder)
+
+
 def find_root(start: Path, directory: Path) -> Path:
     """The nearest folder from `start` up that looks like a project; else `directory` or `start`."""
     too_wide = {Path(os.path.expanduser("~")).resolve(), Path(start.anchor)}

@@ -1,0 +1,143 @@
+"""Why a budget is broken: the lines to change, the chain from each, and its cure."""
+
+from collections.abc import Iterator, Sequence
+
+from msgspec.structs import replace
+
+from importweight.analysis.graph import Graph, Line, Step
+from importweight.analysis.plan import Planner, Rules
+from importweight.analysis.savings import Savings
+from importweight.budget.loads import Load, find_loads, find_ways
+from importweight.budget.weighing import Weighing, prefixes_of
+from importweight.model.baseline import Weight
+from importweight.model.check import Budget, Cause
+from importweight.model.cost import Metric
+from importweight.model.report import Edit
+from importweight.model.sizes import MIB
+from importweight.model.trace import SCRIPT, Trace
+from importweight.model.wording import place, series
+
+_MOST_HEAVY, _MOST_FORBIDDEN = 3, 10
+
+
+def find_causes(
+    trace: Trace, weighing: Weighing, budgets: Sequence[Budget], metric: Metric, old: Weight | None
+) -> tuple[Cause, ...]:
+    savings = Savings(Graph(trace))
+    cures = _Cures(Planner(savings, metric, Rules()))
+    loads = sorted(find_loads(savings, metric), key=lambda load: -load.size)
+    heavy = [load for load in loads if load.size >= MIB]
+    causes: dict[object, Cause] = {}
+    for budget in (each for each in budgets if each.verdict == "over"):
+        if budget.module:
+            ways = find_ways(savings.graph, prefixes_of(budget.module, trace), metric)
+            found = [cures.at_source(way) for way in ways[:_MOST_FORBIDDEN]]
+        elif budget.setting == "max-growth" and old:
+            found = _merged(map(cures.at_edit, _grown(heavy, weighing, old, metric)))
+        else:
+            found = _enough(_merged(map(cures.at_edit, heavy)), budget, trace.worker.size(metric))
+        for cause in found:
+            key = (cause.file, cause.line, cause.chain[-1:])
+            earlier = causes.get(key, cause)
+            names = dict.fromkeys([*earlier.budgets, budget.setting])
+            causes[key] = replace(earlier, budgets=tuple(names))
+    return tuple(causes.values())
+
+
+def _grown(loads: list[Load], weighing: Weighing, old: Weight, metric: Metric) -> list[Load]:
+    growth = {
+        name: own.size(metric) - old.packages_mib.get(name, 0) * MIB
+        for name, own in weighing.packages.items()
+    }
+
+    def share(load: Load) -> float:
+        return sum(min(size, max(growth.get(name, 0), 0)) for name, size in load.sizes.items())
+
+    grown = sorted((load for load in loads if share(load) >= 2 * MIB), key=share, reverse=True)
+    return (grown or loads)[:_MOST_HEAVY]
+
+
+def _merged(causes: Iterator[Cause]) -> list[Cause]:
+    """One for each line, with the chain of the first."""
+    lines: dict[object, Cause] = {}
+    for cause in causes:
+        key = (cause.file, cause.line) if cause.file else cause.chain
+        first = lines.get(key)
+        lines[key] = (
+            replace(first, size_bytes=first.size_bytes + cause.size_bytes) if first else cause
+        )
+    return list(lines.values())
+
+
+def _enough(causes: list[Cause], budget: Budget, worker: int) -> list[Cause]:
+    """What can be deferred, if that would do. Otherwise the heaviest of the rest too."""
+    excess = worker * (budget.over_bytes or 0) / max(budget.measured_bytes or 0, 1)
+    ranked = sorted(causes, key=lambda cause: -cause.size_bytes)
+    fixable = [cause for cause in ranked if cause.fixable][:_MOST_HEAVY]
+    if sum(cause.size_bytes for cause in fixable) >= excess:
+        return fixable
+    return fixable + [cause for cause in ranked if not cause.fixable][:_MOST_HEAVY]
+
+
+class _Cures:
+    def __init__(self, planner: Planner) -> None:
+        self._planner, self._graph = planner, planner.graph
+        self._plan = planner.plan()
+        self._behind = {
+            at: self._graph.reach((cut.node for cut in cuts), closed=planner.kept)
+            for at, cuts in planner.by_line().items()
+        }
+
+    def at_source(self, load: Load) -> Cause:
+        """Placed on the statement that brings the load in."""
+        return self._cause(load, load.statement)
+
+    def at_edit(self, load: Load) -> Cause:
+        """Placed where the plan would cut the load off, if it can."""
+        edits = self._edits(load)
+        at = self._graph.statement_at(edits[0].file, edits[0].line) if edits else None
+        return self._cause(load, at or load.statement)
+
+    def _edits(self, load: Load) -> list[Edit]:
+        """Those on the load's own chain come first."""
+        if load.node in self._planner.kept:
+            return []
+        edits = [e for e in self._plan.edits if load.node in self._behind[e.file, e.line]]
+        return sorted(edits, key=lambda edit: (edit.file, edit.line) not in _places(load))
+
+    def _cause(self, load: Load, at: Line | Step | None) -> Cause:
+        file, line = (at.source.file, at.facts.line) if at else (None, None)
+        edits = self._edits(load)
+        steps = [
+            edit.description
+            + (
+                ""
+                if (edit.file, edit.line) == (file, line)
+                else f", at {place(edit.file, edit.line)}"
+            )
+            for edit in edits[:_MOST_HEAVY]
+        ]
+        cure = f"{'. '.join(steps)}." if steps else self._by_hand(load)
+        text = at.facts.text if at else ""
+        return Cause((), file, line, text, max(load.size, 0), load.chain, cure, bool(edits))
+
+    def _by_hand(self, load: Load) -> str:
+        trace = self._graph.trace
+        for refusal in self._plan.refused:
+            if (refusal.file, refusal.line) in _places(load):
+                verb = "is unsafe to move" if refusal.unsafe else "cannot move as it stands"
+                return f"{place(refusal.file, refusal.line)} {verb}: {refusal.reason}."
+        if load.node in self._graph.needed:
+            names = [str(entry).removeprefix(f"{SCRIPT}:") for entry in trace.known_entries]
+            return (
+                f"The worker needs it{f' for {series(names, 2)}' if names else ''}. Use something "
+                "lighter there, or change the budget."
+            )
+        verb = "Run" if isinstance(load.statement, Step) else "Import"
+        return f"{verb} it inside the function that uses it, or remove it."
+
+
+def _places(load: Load) -> set[tuple[str | None, int | None]]:
+    at = load.statement
+    own = [(at.source.file, at.facts.line)] if at else []
+    return {*((link.file, link.line) for link in load.chain), *own}

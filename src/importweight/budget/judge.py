@@ -1,0 +1,121 @@
+"""Hold a weighing to fixed budgets. The memory that is free today plays no part."""
+
+import sys
+from collections.abc import Iterator
+
+from msgspec.structs import replace
+
+from importweight.analysis.projection import Question, project
+from importweight.budget.baseline import UPDATE
+from importweight.budget.settings import Settings
+from importweight.budget.weighing import Weighing, prefixes_of
+from importweight.model.baseline import Weight
+from importweight.model.check import Budget, BudgetName
+from importweight.model.cost import Metric
+from importweight.model.sizes import MIB, format_size
+from importweight.model.trace import Trace
+from importweight.model.wording import count
+
+GROWTH_ALLOWANCE = 5 * MIB
+"""Growth below this never fails: a tenth of a small worker is one module of the library."""
+_POOLS = ("OMP", "OPENBLAS", "MKL", "BLIS", "NUMEXPR")
+
+
+def budget_metric(wanted: Metric | None) -> Metric:
+    """By platform alone, so that a budget means the same on every machine of that platform."""
+    return wanted or ("commit" if sys.platform == "win32" else "private")
+
+
+def steadying_variables(metric: Metric) -> dict[str, str]:
+    """Native pools commit memory for a thread a CPU. With one thread, all machines agree."""
+    return {f"{pool}_NUM_THREADS": "1" for pool in _POOLS} if metric == "commit" else {}
+
+
+def judge(
+    weighing: Weighing, settings: Settings, question: Question, baseline: Weight | None
+) -> tuple[Budget, ...]:
+    budgets = _budgets(weighing, settings, question, baseline)
+    if weighing.outline.complete:
+        return tuple(budgets)
+    # What a worker had loaded when it failed can prove an excess, but never room.
+    unknown = "Not judged: the measurement ended early."
+    return tuple(
+        each if each.verdict == "over" else replace(each, verdict="unknown", message=unknown)
+        for each in budgets
+    )
+
+
+def blind_spots(trace: Trace, settings: Settings, metric: Metric, steadied: bool) -> Iterator[str]:
+    if not trace.known_entries:
+        yield (
+            "No entry is known, so this covers the script's own imports only, and cannot see what "
+            "a Dataset or task imported inside a function would add. Name it in the settings: "
+            'entries = ["data:MyDataset"].'
+        )
+    for name in settings.forbid:
+        if name in trace.misses:
+            yield f"The worker looks for {name}, and may load it wherever it is installed."
+    if metric == "commit" and steadied:
+        yield (
+            "Commit is checked with one thread in each native pool, so that the CPU count does not "
+            "decide. A worker with more threads commits more."
+        )
+    if trace.uncached_source_bytes:
+        yield (
+            f"Bytecode cannot be saved, so the worker compiled "
+            f"{format_size(trace.uncached_source_bytes)} of source, which adds to its memory. Make "
+            "__pycache__ writable, or unset PYTHONDONTWRITEBYTECODE."
+        )
+
+
+def _budgets(
+    weighing: Weighing, settings: Settings, question: Question, baseline: Weight | None
+) -> Iterator[Budget]:
+    trace = weighing.outline
+    projection = project(trace, question)
+    worker = projection.worker_bytes
+    if settings.max_worker is not None:
+        yield _limit("max-worker", "A worker takes", worker, settings.max_worker)
+    if settings.max_total is not None:
+        job = count(projection.workers, "worker")
+        job = (
+            f"{projection.ranks} ranks of {job}"
+            if projection.ranks > 1
+            else f"The parent and {job}"
+        )
+        yield _limit("max-total", f"{job} take", projection.total_bytes, settings.max_total)
+    if settings.max_growth is not None:
+        yield _growth(trace, worker, settings.max_growth, baseline)
+    for name in dict.fromkeys(settings.forbid):
+        prefixes = prefixes_of(name, trace)
+        if any(f"{module}.".startswith(prefixes) for module in weighing.loaded):
+            yield Budget("forbid", "over", f"Every worker imports {name}.", module=name)
+        else:
+            yield Budget("forbid", "within", f"No worker imports {name}.", module=name)
+
+
+def _limit(setting: BudgetName, who: str, size: int, limit: int) -> Budget:
+    over = max(size - limit, 0)
+    relation = f"{_excess(over)} over" if over else "within"
+    message = f"{who} {format_size(size)}, {relation} the budget of {format_size(limit)}."
+    return Budget(setting, "over" if over else "within", message, size, limit, over)
+
+
+def _growth(trace: Trace, size: int, percent: float, baseline: Weight | None) -> Budget:
+    if baseline is None:
+        where = f"{trace.platform} with Python {trace.python.short_version}"
+        message = f"Not judged: no baseline for {where}. Add one with `{UPDATE}`."
+        return Budget("max-growth", "unknown", message, size)
+    before = round(baseline.worker_mib * MIB)
+    limit = before + max(round(before * percent / 100), GROWTH_ALLOWANCE)
+    over = max(size - limit, 0)
+    message = (
+        f"A worker went from {format_size(before)} to {format_size(size)} "
+        f"({round(100 * (size / max(before, 1) - 1)):+}%), "
+        f"{f'{_excess(over)} over' if over else 'within'} the {format_size(limit)} allowed."
+    )
+    return Budget("max-growth", "over" if over else "within", message, size, limit, over)
+
+
+def _excess(size: int) -> str:
+    return format_size(size) if size >= MIB / 10 else "just"

@@ -1,0 +1,45 @@
+"""The little of a Trace that a verdict needs, so that a cached one need not decode the rest."""
+
+from collections import defaultdict
+
+from msgspec import Struct
+from msgspec.structs import replace
+
+from importweight.model.cost import Cost
+from importweight.model.trace import SCRIPT, Trace
+
+
+class Weighing(Struct, frozen=True):
+    outline: Trace
+    """The trace without its graph and its sources."""
+    loaded: tuple[str, ...]
+    packages: dict[str, Cost]
+
+
+def weigh(trace: Trace) -> Weighing:
+    costs = defaultdict(list)
+    for module in trace.modules:
+        costs[module.name.partition(".")[0]].append(module.own)
+    outline = replace(
+        trace, modules=(), edges=(), statements=(), sources=(), takings=(), thread_pools=(),
+        libraries=(), variables=(), opened=(), listed=(),
+    )  # fmt: skip
+    return Weighing(
+        outline,
+        tuple(module.name for module in trace.modules if not module.failed),
+        {package_name(name): trace.worker.total(own) for name, own in costs.items()},
+    )
+
+
+def package_name(module: str) -> str:
+    return "__main__" if module == SCRIPT else module.partition(".")[0]
+
+
+def prefixes_of(forbidden: str, trace: Trace) -> tuple[str, ...]:
+    """`name.` for each module that `forbidden` stands for. It may name a distribution."""
+
+    def normal(name: str) -> str:
+        return name.lower().replace("_", "-").replace(".", "-")
+
+    owned = (d.package for d in trace.distributions if normal(d.name) == normal(forbidden))
+    return tuple(f"{name}." for name in (forbidden, *owned))
