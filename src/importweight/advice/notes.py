@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from importweight.model.cost import Metric
 from importweight.model.sizes import MIB, format_size
 from importweight.model.trace import Trace
+from importweight.model.verdict import NO_ENTRY
 
 _FAR_ABOVE = 1.5
 _NOTABLE_GAP = 100 * MIB
@@ -18,7 +19,7 @@ def find_notes(trace: Trace, metric: Metric) -> Iterator[str]:
         )
         yield f"A lower bound: imports only, without model or batches.{modelled}"
     if not trace.known_entries:
-        yield "No entry is known, so savings are upper bounds. Name the Dataset with --entry."
+        yield NO_ENTRY
     private, commit = trace.worker.private_bytes or 0, trace.worker.commit_bytes or 0
     if trace.platform == "linux" and metric == "commit" and trace.machine.commit_bytes is None:
         yield "Linux's commit is no Windows figure, and this machine sets no limit on it."

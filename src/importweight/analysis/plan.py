@@ -213,8 +213,9 @@ def _describe(names: list[Name]) -> str:
         f"{functions[at]}()" if at in functions else f"the function on line {at}" for at in holders
     ]
     places = [f"inside {series(inside, 3)}"] if inside else []
-    if any(use.place in ("guard", "import") for use in uses):
+    unused_in_script = not uses and names[0].source.guard_line
+    if unused_in_script or any(use.place in ("guard", "import") for use in uses):
         places.append("under the guard")
     if not places and uses:
         places.append("under TYPE_CHECKING")
-    return f"Import {what} {series(places)}" if places else f"Import {what} only in the parent"
+    return f"Import {what} {series(places)}" if places else f"Remove the import of {what}"

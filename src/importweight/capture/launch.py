@@ -60,6 +60,8 @@ class Outcome:
     saved_source: int = 0
     """Bytes of source that this run compiled and the next need not."""
     unsaved_source: int = 0
+    error: str = ""
+    """The exception that ended the run, on one line."""
     failed_import: int | None = None
     """The position of the parent's import that failed."""
 
@@ -112,6 +114,8 @@ def launch(
     )
     outcome = Outcome(trace, output, recording.finished and not recording.error)
     _count_compiling(recording, launched_at, outcome)
+    if error := recording.error:
+        outcome.error = f"{error.kind}: {error.text}".strip(": ").partition("\n")[0][:200]
     if recording.lists["moved"] and (recording.error or not recording.done):
         outcome.failed_import = len(recording.lists["moved"]) - 1
     return outcome

@@ -68,9 +68,10 @@ def report(
 
     savings = Savings(Graph(trace))
     if verify:
+        from importweight.analysis.plan import Rules
         from importweight.cli.verifying import verified_report
 
-        result = verified_report(subject, savings)[0]
+        result = verified_report(subject, trace, Rules(), threads=True)[0]
     else:
         result = make_report(savings, subject.question)
     print_report(result, form, flags.command_line("fix"), savings if tree else None, everything)

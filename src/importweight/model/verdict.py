@@ -4,6 +4,8 @@ from importweight.model.report import Projection
 from importweight.model.sizes import format_size
 from importweight.model.wording import count
 
+NO_ENTRY = "No entry is known, so savings are upper bounds. Name the Dataset with --entry."
+
 _LIMITS = {
     "limit": "the limit is {}",
     "ram": "{} is available",

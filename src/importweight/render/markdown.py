@@ -42,10 +42,14 @@ def render_plan(report: Report) -> Iterator[str]:
     plan = report.plan
     yield "\n".join(f"- {code(place(e.file, e.line))}: {escape(e.description)}" for e in plan.edits)
     yield escape(summary.outcome(report))
-    yield "\n".join(
+    yield render_refusals(report)
+
+
+def render_refusals(report: Report) -> str:
+    return "\n".join(
         f"- {'Unsafe' if each.unsafe else 'Refused'}, {code(place(each.file, each.line))}"
         f"{f' ({summary.size(report, each.saves)})' if each.saves else ''}: {escape(each.reason)}"
-        for each in plan.refused
+        for each in report.plan.refused
     )
 
 

@@ -1,9 +1,11 @@
 """Text for a terminal. Nothing that passes through here is read as markup."""
 
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from typing import IO
 
 from rich.console import Console, RenderableType
+from rich.segment import Segment, Segments
+from rich.style import Style
 from rich.text import Text
 
 from importweight.model.wording import printable
@@ -28,11 +30,20 @@ class Terminal:
     def print(self, blocks: Iterable[RenderableType]) -> None:
         """Wrap to the width, except a Text with `no_wrap`: a command must paste as one line."""
         for block in blocks:
+            if isinstance(block, Segments):
+                self.console.print(block, crop=False)
+                continue
             whole = isinstance(block, Text) and bool(block.no_wrap)
             with self.console.capture() as captured:
                 self.console.print(block, width=self.width, soft_wrap=whole)
             lines = captured.get().removesuffix("\n").split("\n")
             self.stream.write("".join(line.rstrip() + "\n" for line in lines))
+
+    def verbatim(self, content: str, style_of: Callable[[str], str]) -> Segments:
+        """Lines that keep every space and tab, such as those of a diff."""
+        lines = printable(content).split("\n")
+        styled = (Segment(line, Style.parse(style_of(line) or "none")) for line in lines)
+        return Segments(styled, new_lines=True)
 
     def command(self, label: str, command: str, style: str = "bold") -> Text:
         line = Text.assemble(self.text(label), self.text(command, style))

@@ -1,6 +1,7 @@
 """The main report for a terminal: the verdict, the user's lines, and the next command."""
 
 from collections.abc import Iterable, Iterator, Sequence
+from math import inf
 
 from rich.console import RenderableType
 from rich.padding import Padding
@@ -37,7 +38,10 @@ def render_report(
     yield text(summary.worker(report))
     yield from _imports(report, terminal, most(_MOST_IMPORTS))
     yield text("")
-    yield from render_plan(report, terminal, most(_MOST_EDITS), most(_MOST_REFUSALS))
+    yield from render_edits(report, terminal, most(_MOST_EDITS))
+    if outcome := summary.outcome(report):
+        yield text(outcome, "green" if report.plan.edits else "")
+    yield from render_refusals(report, terminal, most(_MOST_REFUSALS))
     findings = summary.other_findings(report)
     if not everything:  # A note earns its lines only once a saving has been measured.
         findings = [each for each in findings if each.severity != "note" or each.saves]
@@ -50,28 +54,30 @@ def render_report(
         yield terminal.command("Next: ", next_command)
 
 
-def render_plan(
-    report: Report, terminal: Terminal, most_edits: int, most_refusals: int
-) -> Iterator[RenderableType]:
-    plan, text = report.plan, terminal.text
-    edits = sorted(plan.edits, key=lambda edit: -edit.saves.size(report.metric))
+def render_edits(report: Report, terminal: Terminal, most: int) -> Iterator[RenderableType]:
+    text = terminal.text
+    edits = sorted(report.plan.edits, key=lambda edit: -edit.saves.size(report.metric))
     rows = [
         (text(place(edit.file, edit.line), "bold"), text(edit.description + _risk(edit.risk)))
-        for edit in edits[:most_edits]
+        for edit in edits[:most]
     ]
     if rows:
         yield grid(terminal, rows)
-    if len(edits) > most_edits:
-        yield text(f"… and {count(len(edits) - most_edits, 'smaller edit')}.")
-    if outcome := summary.outcome(report):
-        yield text(outcome, "green" if plan.edits else "")
-    refused = sorted(plan.refused, key=lambda r: -r.saves.size(report.metric) if r.saves else -1e30)
-    for refusal in refused[:most_refusals]:
+    if len(edits) > most:
+        yield text(f"… and {count(len(edits) - most, 'smaller edit')}.")
+
+
+def render_refusals(report: Report, terminal: Terminal, most: int) -> Iterator[RenderableType]:
+    refused = sorted(
+        report.plan.refused, key=lambda each: -each.saves.size(report.metric) if each.saves else -inf
+    )
+    for refusal in refused[:most]:
         saving = f", {summary.size(report, refusal.saves)}" if refusal.saves else ""
+        where = place(refusal.file, refusal.line)
         kind = "Unsafe" if refusal.unsafe else "Refused"
-        yield text(f"{kind} ({place(refusal.file, refusal.line)}{saving}): {refusal.reason}.")
-    if len(refused) > most_refusals:
-        yield text(f"… and {len(refused) - most_refusals} more refused; --all lists them.")
+        yield terminal.text(f"{kind} ({where}{saving}): {refusal.reason}.")
+    if len(refused) > most:
+        yield terminal.text(f"… and {len(refused) - most} more refused; --all lists them.")
 
 
 def render_findings(findings: Iterable[Finding], terminal: Terminal) -> Iterator[RenderableType]:

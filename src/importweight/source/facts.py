@@ -4,6 +4,7 @@ import ast
 import re
 from collections import defaultdict
 from collections.abc import Iterator
+from itertools import groupby
 from typing import Literal
 
 from importweight.model.facts import Definition, SourceFile, Statement
@@ -43,12 +44,11 @@ _TRAITS = {
 def describe(parsed: Parsed, read_only: str = "") -> SourceFile:
     references = find_references(parsed)
     variables = _variables(parsed)
-    by_top: dict[ast.stmt, list[Reference]] = defaultdict(list)
+    by_line: dict[int, list[Reference]] = defaultdict(list)
     for reference in references:
         if not (reference.function or reference.guarded):
-            by_top[reference.top].append(reference)
-    tops = [node for node in parsed.tree.body if not isinstance(node, Import)]
-    facts = tuple(_statement(parsed, node, by_top[node], variables) for node in tops)
+            by_line[reference.top.lineno].append(reference)
+    facts = tuple(_statement(parsed, top, by_line[top.lineno], variables) for top in _tops(parsed))
     early = set(statements(parsed.tree.body))
     late = [parsed.targets(node) for node in parsed.imports if node not in early]
     calls = (node for node in ast.walk(parsed.tree) if isinstance(node, ast.Call))
@@ -78,6 +78,15 @@ def marks(parsed: Parsed) -> list[tuple[int, int]]:
         for position, node in enumerate(parsed.tree.body)
         if any(isinstance(each, _COSTLY) for each in evaluated(node))
     ]
+
+
+def _tops(parsed: Parsed) -> Iterator[ast.stmt]:
+    """The top-level statements other than imports. Those that share a line count as one."""
+    for line, group in groupby(parsed.tree.body, key=lambda node: node.lineno):
+        nodes = list(group)
+        if not all(isinstance(node, Import) for node in nodes):
+            block = ast.If(ast.Constant(True), nodes, [], lineno=line, end_lineno=nodes[-1].end_lineno)
+            yield block if nodes[1:] else nodes[0]
 
 
 def _statement(
