@@ -1,0 +1,133 @@
+"""What the page needs: the import tree, the lines worth trying, and the graph to try them on."""
+
+from collections.abc import Iterator, Sequence
+from functools import cache
+
+from importweight.analysis.graph import Graph, Line, Step
+from importweight.analysis.grouping import ORIGINS, Grouping, group_modules
+from importweight.analysis.naming import short_path
+from importweight.analysis.plan import Cut, Planner
+from importweight.analysis.savings import Savings
+from importweight.model.cost import Metric
+from importweight.model.exploration import Branch, Choice, Exploration, Holding, Wiring
+from importweight.model.sizes import MIB
+from importweight.model.trace import INTERPRETER, SCRIPT
+from importweight.model.wording import place
+
+MOST_CHOICES = 200
+_FIRST_MODULE = 1 + len(ORIGINS)  # In the tree, the worker and the origins come first.
+
+
+def explore(savings: Savings, planner: Planner) -> Exploration:
+    graph, metric = savings.graph, planner.metric
+    grouping = group_modules(graph.trace, metric)
+    choices = list(_choices(savings, planner))
+    room = max(MOST_CHOICES, sum(choice.planned for choice in choices))
+    return Exploration(
+        tree=tuple(_tree(grouping, metric)),
+        packages=tuple(sorted(_holdings(grouping), key=lambda each: (-each.size, each.name))),
+        choices=tuple(choices[:room]),
+        more_choices=len(choices[room:]),
+        wiring=_wiring(graph, metric),
+    )
+
+
+def _tree(grouping: Grouping, metric: Metric) -> Iterator[Branch]:
+    trace = grouping.trace
+    origins = {origin: 1 + at for at, origin in enumerate(ORIGINS)}
+    bare = (trace.worker - trace.worker.total(each.own for each in trace.modules)).for_report()
+    yield Branch("one worker", "", -1, 0, 0.0)
+    for origin, name in ORIGINS.items():
+        cost = bare if origin == INTERPRETER else bare.zero()
+        yield Branch(name, name, 0, cost.size(metric), cost.seconds)
+
+    @cache
+    def file_of(node: int) -> str | None:
+        return short_path(trace, trace.modules[node].file) if node >= 0 else None
+
+    for node, module in enumerate(trace.modules):
+        parent = origins.get(module.parent, _FIRST_MODULE + module.parent)
+        yield Branch(
+            name=trace.label(node),
+            group=grouping.names[node],
+            parent=0 if module.name == SCRIPT else parent,
+            size=module.own.size(metric),
+            seconds=round(module.own.seconds, 5),
+            place=place(file_of(module.parent), module.line),
+            first_party=module.first_party or module.name == SCRIPT,
+            failed=module.failed,
+            node=node,
+        )
+
+
+def _holdings(grouping: Grouping) -> Iterator[Holding]:
+    trace = grouping.trace
+    releases = {each.package: f"{each.name} {each.version}" for each in trace.distributions}
+    for name, group in grouping.groups.items():
+        if group.modules or group.size >= MIB:
+            seconds = sum(trace.modules[node].own.seconds for node in group.nodes)
+            release = "your code" if group.first_party else releases.get(name, "")
+            branch = _FIRST_MODULE + group.head
+            yield Holding(name, release, group.size, round(seconds, 5), group.modules, branch)
+
+
+def _choices(savings: Savings, planner: Planner) -> Iterator[Choice]:
+    """The plan's first. A line that saves nothing alone stays: it may save much with others."""
+    graph, metric, planned = savings.graph, planner.metric, set(planner.cuts)
+    sites: dict[Line | Step, Sequence[Cut]] = {line: line.names for line in graph.lines.values()}
+    sites.update((s, [s]) for s in graph.steps.values() if s in planned or s in planner.objections)
+    sites.update((step, [step]) for step in planner.guarding.movable)
+    floor = graph.reach(closed={cut.gate for cuts in sites.values() for cut in cuts})
+    ranked = []
+    for site, cuts in sites.items():
+        saves, loaded = savings.saves(site).size(metric), savings.loaded(site).size(metric)
+        chosen = [cut for cut in cuts if cut in planned]
+        rest = [cut for cut in cuts if cut not in planned]
+        if loaded < MIB and not _leads_to_weight(graph, rest, floor, metric):
+            rest = []
+        for part in filter(None, (chosen, rest)):
+            choice = _choice(planner, site, part, max(loaded, 0), planned=part is chosen)
+            ranked.append(((part is rest, -max(saves, 0) // MIB, -loaded // MIB), choice))
+    return (choice for _, choice in sorted(ranked, key=lambda pair: pair[0]))
+
+
+def _choice(
+    planner: Planner, site: Line | Step, cuts: list[Cut], loaded: int, planned: bool
+) -> Choice:
+    objections = [planner.objections[cut] for cut in cuts if cut in planner.objections]
+    objection = min(objections, key=lambda each: each.unsafe, default=None)
+    names = site.names if isinstance(site, Line) and len(cuts) < len(site.names) else ()
+    return Choice(
+        file=site.source.file,
+        line=site.facts.line,
+        statement=site.facts.text,
+        names=tuple(name.binding.name for name in names if name in cuts),
+        gates=tuple(cut.gate for cut in cuts),
+        loaded=loaded,
+        planned=planned,
+        objection=objection.reason if objection else "",
+        unsafe=bool(objection and objection.unsafe),
+    )
+
+
+def _leads_to_weight(graph: Graph, cuts: list[Cut], floor: set[int], metric: Metric) -> bool:
+    """Stops at the first MiB, so that asking about every line stays cheap."""
+    found = {cut.node for cut in cuts} - floor
+    pending, size = list(found), 0
+    while pending and size < MIB:
+        node = pending.pop()
+        size += max(graph.size(node, metric), 0)
+        new = set(graph.successors[node]).difference(found).difference(floor)
+        found |= new
+        pending += new
+    return size >= MIB
+
+
+def _wiring(graph: Graph, metric: Metric) -> Wiring:
+    nodes = range(len(graph.successors))
+    return Wiring(
+        root=graph.root,
+        successors=tuple(tuple(sorted(set(each))) for each in graph.successors),
+        sizes=tuple(graph.size(node, metric) for node in nodes),
+        seconds=tuple(round(graph.costs[n].seconds, 5) if n in graph.costs else 0.0 for n in nodes),
+    )

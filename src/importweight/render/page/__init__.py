@@ -1,0 +1,60 @@
+"""The report as one HTML file that needs nothing beside it."""
+
+import base64
+import gzip
+import hashlib
+from importlib.resources import files
+
+import jinja2
+import msgspec
+
+from importweight.model.exploration import Exploration
+from importweight.model.report import Report
+from importweight.model.sizes import format_size
+from importweight.model.wording import count, place, printable
+from importweight.render import summary
+
+_SCRIPTS = ("elements.js", "whatif.js", "icicle.js", "packages.js", "start.js")
+
+
+def render_page(report: Report, exploration: Exploration, fix: str) -> str:
+    """`fix` is the command that would make the plan's edits."""
+    environment = jinja2.Environment(
+        autoescape=True,
+        undefined=jinja2.StrictUndefined,
+        trim_blocks=True,
+        lstrip_blocks=True,
+        finalize=lambda value: printable(value) if type(value) is str else value,
+    )
+    environment.filters.update(size=format_size, counted=count)
+    style, script = _read("page.css"), "\n".join(map(_read, _SCRIPTS))
+    return environment.from_string(_read("page.html")).render(
+        report=report,
+        exploration=exploration,
+        fix=fix,
+        summary=summary,
+        place=place,
+        style=style,
+        script=script,
+        policy=f"default-src 'none'; style-src {_source(style)}; script-src {_source(script)}",
+        data=_pack(report, exploration),
+    )
+
+
+def _read(name: str) -> str:
+    return files(__name__).joinpath(name).read_text(encoding="utf-8")
+
+
+def _source(text: str) -> str:
+    """A content security policy's name for this inline text."""
+    return f"'sha256-{base64.b64encode(hashlib.sha256(text.encode()).digest()).decode()}'"
+
+
+def _pack(report: Report, exploration: Exploration) -> str:
+    """Compressed, which keeps the page small and leaves no character that could end its element."""
+    data = {
+        **msgspec.structs.asdict(exploration),
+        "projection": report.projection,
+        "complete": report.complete,
+    }
+    return base64.b64encode(gzip.compress(msgspec.json.encode(data), 4, mtime=0)).decode()
