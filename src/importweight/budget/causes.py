@@ -1,6 +1,7 @@
 """Why a budget is broken: the lines to change, the chain from each, and its cure."""
 
 from collections.abc import Iterator, Sequence
+from itertools import accumulate
 
 from msgspec.structs import replace
 
@@ -8,7 +9,7 @@ from importweight.analysis.graph import Graph, Line, Step
 from importweight.analysis.plan import Planner, Rules
 from importweight.analysis.savings import Savings
 from importweight.budget.loads import Load, find_loads, find_ways
-from importweight.budget.weighing import Weighing, prefixes_of
+from importweight.budget.weighing import Weighing, package_name, prefixes_of
 from importweight.model.baseline import Weight
 from importweight.model.check import Budget, Cause
 from importweight.model.cost import Metric
@@ -17,7 +18,7 @@ from importweight.model.sizes import MIB
 from importweight.model.trace import SCRIPT, Trace
 from importweight.model.wording import place, series
 
-_MOST_HEAVY, _MOST_FORBIDDEN = 3, 10
+_MOST_HEAVY, _MOST_LINES, _MOST_FORBIDDEN = 3, 5, 10
 
 
 def find_causes(
@@ -35,7 +36,7 @@ def find_causes(
         elif budget.setting == "max-growth" and old:
             found = _merged(map(cures.at_edit, _grown(heavy, weighing, old, metric)))
         else:
-            found = _enough(_merged(map(cures.at_edit, heavy)), budget, trace.worker.size(metric))
+            found = _enough(_merged(map(cures.at_edit, heavy)), budget, trace, metric)
         for cause in found:
             key = (cause.file, cause.line, cause.chain[-1:])
             earlier = causes.get(key, cause)
@@ -69,14 +70,23 @@ def _merged(causes: Iterator[Cause]) -> list[Cause]:
     return list(lines.values())
 
 
-def _enough(causes: list[Cause], budget: Budget, worker: int) -> list[Cause]:
-    """What can be deferred, if that would do. Otherwise the heaviest of the rest too."""
-    excess = worker * (budget.over_bytes or 0) / max(budget.measured_bytes or 0, 1)
-    ranked = sorted(causes, key=lambda cause: -cause.size_bytes)
-    fixable = [cause for cause in ranked if cause.fixable][:_MOST_HEAVY]
-    if sum(cause.size_bytes for cause in fixable) >= excess:
-        return fixable
-    return fixable + [cause for cause in ranked if not cause.fixable][:_MOST_HEAVY]
+def _enough(causes: list[Cause], budget: Budget, trace: Trace, metric: Metric) -> list[Cause]:
+    """Each line that alone explains the excess, as any may be the new one; else enough lines."""
+    share = (budget.over_bytes or 0) / max(budget.measured_bytes or 0, 1)
+    excess = trace.worker.size(metric) * share
+    runtimes = {package_name(entry.module) for entry in trace.entries if entry.role == "runtime"}
+
+    def is_runtime(cause: Cause) -> bool:
+        """No worker can do without the library that runs it, so that line comes last."""
+        return not cause.fixable and any(package_name(k.module) in runtimes for k in cause.chain)
+
+    ranked = sorted(causes, key=lambda cause: (is_runtime(cause), -cause.size_bytes))
+    if alone := [each for each in ranked if each.size_bytes >= excess and not is_runtime(each)]:
+        return alone[:_MOST_LINES]
+    totals = accumulate((cause.size_bytes for cause in ranked), initial=0)
+    return [cause for cause, before in zip(ranked, totals, strict=False) if before < excess][
+        :_MOST_LINES
+    ]
 
 
 class _Cures:
@@ -126,7 +136,12 @@ class _Cures:
         for refusal in self._plan.refused:
             if (refusal.file, refusal.line) in _places(load):
                 verb = "is unsafe to move" if refusal.unsafe else "cannot move as it stands"
-                return f"{place(refusal.file, refusal.line)} {verb}: {refusal.reason}."
+                cure = (
+                    "Remove it if nothing needs it, or see `importweight fix --unsafe`."
+                    if refusal.unsafe
+                    else "Move that use into a function along with the import, or do without it."
+                )
+                return f"{place(refusal.file, refusal.line)} {verb}: {refusal.reason}. {cure}"
         if load.node in self._graph.needed:
             names = [str(entry).removeprefix(f"{SCRIPT}:") for entry in trace.known_entries]
             return (

@@ -73,7 +73,9 @@ def take_footprint(trace: Trace, python: str, since: float) -> Footprint | None:
         *_interpreter_files(trace.python.executable),
     } - ours
     footprint = Footprint({p: _content(p) for p in ours}, {p: _stamp(p) for p in others}, folders)
-    return None if any(_changed_since(p, since) for p in (*ours, *others)) else footprint
+    deleted = any(not footprint.contents[os.path.join(root, each.file)] for each in trace.sources)
+    changed = deleted or any(_changed_since(path, since) for path in (*ours, *others))
+    return None if changed else footprint
 
 
 def _lookups(trace: Trace, search: list[str]) -> tuple[dict[str, set[str]], set[str]]:

@@ -1,7 +1,9 @@
 """Hold a weighing to fixed budgets. The memory that is free today plays no part."""
 
+import difflib
 import sys
 from collections.abc import Iterator
+from importlib.machinery import PathFinder
 
 from msgspec.structs import replace
 
@@ -66,6 +68,18 @@ def blind_spots(trace: Trace, settings: Settings, metric: Metric, steadied: bool
             f"{format_size(trace.uncached_source_bytes)} of source, which adds to its memory. Make "
             "__pycache__ writable, or unset PYTHONDONTWRITEBYTECODE."
         )
+
+
+def misspellings(weighing: Weighing, settings: Settings) -> Iterator[str]:
+    """A forbidden name that no module has would pass for ever."""
+    trace = weighing.outline
+    for name in settings.forbid:
+        top = name.partition(".")[0]
+        if top in weighing.packages or top in trace.misses or len(prefixes_of(name, trace)) > 1:
+            continue
+        near = difflib.get_close_matches(top.lower(), weighing.packages, 1, 0.8)
+        if near and not PathFinder.find_spec(top, trace.search_path):
+            yield f"forbid names {top}, which is not installed. Did you mean {near[0]}?"
 
 
 def _budgets(

@@ -18,10 +18,11 @@ from importweight.budget.settings import (
     parse_settings,
     read_text,
 )
+from importweight.budget.weighing import package_name
 from importweight.model.errors import UsageError
 from importweight.model.files import write_whole
 from importweight.model.sizes import MIB
-from importweight.model.trace import SCRIPT, Trace
+from importweight.model.trace import ENTRIES, SCRIPT, Trace
 
 HEADROOM = 0.15
 _LEAST_HEADROOM = 10 * MIB
@@ -31,16 +32,24 @@ def propose_budget(trace: Trace, question: Question) -> dict[str, object]:
     """A total is proposed only for a known number of workers, never for this machine's CPUs."""
     projection = project(trace, question)
     room = max(round(projection.worker_bytes * HEADROOM), _LEAST_HEADROOM)
-    entries = (str(entry).replace(SCRIPT, "__main__") for entry in trace.known_entries)
-    values: dict[str, object] = {"entries": list(dict.fromkeys(entries))}
+    values: dict[str, object] = {"entries": entry_names(trace)}
     values["max-worker"] = _rounded_up(projection.worker_bytes + room)
     if projection.workers_source != "cpus":
         values["workers"] = projection.workers
-        values["ranks"] = projection.ranks if projection.ranks > 1 else None
         rooms = room * projection.ranks * (projection.workers + 1)
         total = max(projection.total_bytes + rooms, round(projection.total_bytes * (1 + HEADROOM)))
         values["max-total"] = _rounded_up(total)
     return values
+
+
+def entry_names(trace: Trace) -> list[str]:
+    """As the settings spell them. A local class or function is known by its module alone."""
+    # A real worker can be sent an object that no search of the source would find.
+    late = {package_name(module.name) for module in trace.modules if module.parent == ENTRIES}
+    sent = (each for each in trace.entries if each.role == "payload" and trace.mode == "live")
+    entries = [*trace.known_entries, *(each for each in sent if package_name(each.module) in late)]
+    names = (entry.module if "<" in (entry.name or "") else str(entry) for entry in entries)
+    return list(dict.fromkeys(name.replace(SCRIPT, "__main__") for name in names))
 
 
 def settings_path(file: SettingsFile | None, root: Path) -> Path:
@@ -85,12 +94,10 @@ def _add(top: Any, values: Mapping[str, object], folder: Path) -> dict[str, obje
     table = next((each for each in tables if _is_for(each, values, folder)), None)
     if table is None and not any("script" in each or "module" in each for each in tables):
         table = top
-    # A further script inherits the top's budgets, but another's entries and arguments mislead.
-    other = table is None and ("script" in top or "module" in top)
-    personal = {key: values.get(key) or [] for key in ("args", "entries") if other and key in top}
-    inherited = set(top) - {"script", "module", *personal}
-    wanted = {key: value for key, value in values.items() if value not in (None, [])} | personal
-    added = {k: v for k, v in wanted.items() if k not in inherited and k not in (table or {})}
+    # What stands beside another script's name was measured for that one.
+    inherited = {} if "script" in top or "module" in top else top
+    present = {*inherited, *(table or {})}
+    added = {k: v for k, v in values.items() if v not in (None, []) and k not in present}
     if table is not None:
         table.update(added)
     elif "scripts" in top:

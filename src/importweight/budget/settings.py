@@ -10,6 +10,7 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
+from importweight.budget.typos import name_slip
 from importweight.model.cost import Metric
 from importweight.model.errors import UsageError
 from importweight.model.sizes import MIB, parse_size
@@ -48,6 +49,8 @@ class SettingsFile:
     path: Path
     shared: Settings
     scripts: tuple[Settings, ...]
+    top_names_script: bool = False
+    """If so, what is shared was written for that script, and only stands in for the others."""
 
     def of(self, script: Path | None, module: str | None) -> Settings | None:
         """The settings that name this script or module."""
@@ -101,11 +104,7 @@ def parse_settings(text: str, path: Path) -> SettingsFile | None:
     try:
         document = tomllib.loads(text)
     except (ValueError, RecursionError) as error:
-        hint = (
-            "Write paths with / rather than \\."
-            if "\\" in str(error) or "hex" in str(error)
-            else "Mend it."
-        )
+        hint = name_slip(text, str(error))
         raise UsageError(f"{path} is not valid TOML: {error}. {hint}") from None
     tools = document.get("tool")
     table = tools.get("importweight") if isinstance(tools, dict) else None
@@ -135,29 +134,35 @@ def _read_file(path: Path, table: object) -> SettingsFile:
     if not (isinstance(tables, list) and all(isinstance(each, dict) for each in tables)):
         raise UsageError("scripts must be tables: start each with [[tool.importweight.scripts]].")
     top = _read_table(table, Settings())
-    shared = replace(top, script=None, module=None)
+    named = bool(top.script or top.module)
+    # One script's arguments and entries would mislead about another.
+    shared = replace(top, script=None, module=None, args=(), entries=()) if named else top
     scripts = [_read_table(each, shared) for each in tables]
     if not all(each.script or each.module for each in scripts):
         raise UsageError('a table of scripts names no script. Add script = "train.py" to it.')
-    if top.script or top.module:
-        scripts.insert(0, top)
-    return SettingsFile(path, shared, tuple(scripts))
+    return SettingsFile(path, shared, (top, *scripts) if named else tuple(scripts), named)
 
 
 def _read_table(table: dict[str, Any], base: Settings) -> Settings:
     values: dict[str, Any] = {}
     for key, value in table.items():
         if key not in _READERS:
-            near = difflib.get_close_matches(key.lower(), [*_READERS, "scripts"], 1, 0.5)
-            hint = (
-                f"Did you mean {near[0]}?" if near else f"The settings are {', '.join(_READERS)}."
-            )
-            raise UsageError(f"there is no setting {key}. {hint}")
-        values[key.replace("-", "_")] = _READERS[key](value, key)
+            raise UsageError(f"there is no setting {key}. {_instead_of(key)}")
+        try:
+            values[key.replace("-", "_")] = _READERS[key](value, key)
+        except (ValueError, RecursionError):  # Too long or too deep even to be shown.
+            raise UsageError(f"{key} has a value of absurd size. Write it anew.") from None
     settings = replace(base, **values)
     if settings.script and settings.module:
         raise UsageError("one table names both a script and a module. Keep one.")
     return settings
+
+
+def _instead_of(key: str) -> str:
+    if key in ("importweight", "tool"):
+        return f"In {OWN_FILE}, write the settings at the top, under no [heading]."
+    near = difflib.get_close_matches(key.lower(), [*_READERS, "scripts"], 1, 0.5)
+    return f"Did you mean {near[0]}?" if near else f"The settings are {', '.join(_READERS)}."
 
 
 def _text(value: object, key: str) -> str:
@@ -188,15 +193,16 @@ def parse_modules(value: object, key: str) -> tuple[str, ...]:
 
 def _count(value: object, key: str) -> int:
     least = 0 if key == "workers" else 1
-    if type(value) is not int or not least <= value < 10**6:
+    if not re.fullmatch(r"[0-9]{1,6}", str(value).strip()) or int(str(value)) < least:
         raise UsageError(f"{key} must be a whole number from {least} up, not {value!r}.")
-    return value
+    return int(str(value))
 
 
 def _seconds(value: object, key: str) -> float:
-    if isinstance(value, bool) or not isinstance(value, int | float) or not 0 < value < 1e9:
+    found = re.fullmatch(r"([0-9]{1,9}(?:\.[0-9]+)?) ?s?", str(value).strip())
+    if found is None or not float(found[1]):
         raise UsageError(f"{key} must be a number of seconds, as in {key} = 300.")
-    return float(value)
+    return float(found[1])
 
 
 def _metric(value: object, key: str) -> str:

@@ -9,7 +9,13 @@ from msgspec.structs import replace as replace_fields
 from importweight.analysis.projection import choose_metric
 from importweight.budget import baseline as baselines
 from importweight.budget.cache import recall, recall_trace
-from importweight.budget.judge import blind_spots, budget_metric, judge, steadying_variables
+from importweight.budget.judge import (
+    blind_spots,
+    budget_metric,
+    judge,
+    misspellings,
+    steadying_variables,
+)
 from importweight.budget.settings import Settings, parse_modules, parse_percent
 from importweight.budget.weighing import Weighing, weigh
 from importweight.cli.subject import Subject
@@ -109,6 +115,7 @@ def _judged(
     outline = weighing.outline
     metric = choose_metric(outline, wanted if subject.saved else budget_metric(wanted))
     notes = list(blind_spots(outline, settings, metric, steadied=not subject.saved))
+    notes += misspellings(weighing, settings)
     if update:
         notes.append(_update(subject, weighing, metric, settings))
     old = _recorded(subject, weighing, metric) if settings.max_growth is not None else None

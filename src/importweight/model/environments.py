@@ -18,7 +18,8 @@ def find_interpreter(given: str | None, configured: str | None, root: Path) -> s
     """The path is never resolved: following a venv's link would leave the venv."""
     if named := given or os.environ.get("IMPORTWEIGHT_PYTHON") or configured:
         return _named(named)
-    candidates = [*_active_environments(), root / ".venv", root / "venv"]
+    own = [root / ".venv", root / "venv"]
+    candidates = [*_active_environments(any(map(_python_in, own))), *own]
     if found := next(filter(None, map(_python_in, candidates)), None):
         return found
     if not _made_for_the_tool(Path(sys.prefix)):
@@ -43,14 +44,16 @@ def _python_in(environment: Path) -> str | None:
     return next((str(path) for path in candidates if os.path.isfile(path)), None)
 
 
-def _active_environments() -> Iterator[Path]:
+def _active_environments(has_own: bool) -> Iterator[Path]:
     if active := os.environ.get("VIRTUAL_ENV"):
         if not _made_for_the_tool(Path(active)):
             yield Path(active)
         elif hidden := next(_pythons_on_path(), None):
             # pre-commit overwrote the variable, but the user's own venv is still next on PATH.
+            # Only its prompt tells that it was activated, and so outranks the project's own.
             prefix = Path(hidden).parent.parent
-            if (prefix / "pyvenv.cfg").exists():
+            activated = "VIRTUAL_ENV_PROMPT" in os.environ
+            if (prefix / "pyvenv.cfg").exists() and (activated or not has_own):
                 yield prefix
     if conda := os.environ.get("CONDA_PREFIX"):
         yield Path(conda)

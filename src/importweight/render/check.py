@@ -5,15 +5,17 @@ from collections.abc import Iterator
 
 from importweight.model.check import Cause, Check, ScriptCheck
 from importweight.model.sizes import format_size
-from importweight.model.wording import place, printable
+from importweight.model.wording import place, printable, series
 
 _MARKS = {"within": "ok", "over": "OVER", "unknown": "?"}
 
 
 def outcome(script: ScriptCheck) -> str:
-    return (
-        "incomplete" if not script.complete else "within budget" if script.passed else "over budget"
-    )
+    if not script.passed:
+        return "over budget" if script.complete else "incomplete"
+    if open_ones := [each.setting for each in script.budgets if each.verdict == "unknown"]:
+        return f"within budget, {series(open_ones)} not judged"
+    return "within budget" if script.budgets else "measured"
 
 
 def basis(script: ScriptCheck) -> str:

@@ -1,0 +1,98 @@
+"""The committed baseline, and growth over it."""
+
+import json
+
+import pytest
+from budget.jobs import HEAVY, LIGHT, WORK, check, verdicts, write_job
+from support.projects import heavy
+
+from importweight.budget.baseline import FILE, load_baseline
+from importweight.model.errors import UsageError
+
+GROWTH = 'script = "train.py"\nmax-growth = "{}"\n'
+ELSEWHERE = {
+    "script": "train.py",
+    "platform": "aix",
+    "python": "3.7",
+    "metric": "private",
+    "worker_mib": 1.5,
+    "packages_mib": {},
+}
+
+
+def baseline(*workers, **changes):
+    return json.dumps(
+        {"format": "importweight-baseline", "version": 1, "workers": workers} | changes
+    )
+
+
+def accept(project):
+    result = project.run("check", "--update-baseline")
+    assert result.status == 0, result.flat
+    return project.read(FILE)
+
+
+def test_growth_names_what_grew_and_can_be_accepted(project):
+    before = accept(write_job(project, HEAVY, GROWTH.format("10%")))
+    project.write(work=f"import grid\n{WORK}\n\ndef other():\n    grid.size()\n", grid=heavy(20))
+    result = check(project)
+    assert verdicts(result) == {"max-growth": "over"}
+    assert [(cause.file, cause.line) for cause in result.causes] == [("work.py", 1)]
+    assert project.read(FILE) == before
+    packages = json.loads(accept(project))["workers"][0]["packages_mib"]
+    assert (packages["grid"], packages["tables"]) == (20, 60)
+    assert list(packages) == sorted(packages)
+    assert check(project).passed
+
+
+@pytest.mark.parametrize(
+    ("train", "percent", "more"),
+    [(LIGHT, "1%", 3), (HEAVY, "30%", 12)],
+    ids=["only the percentage", "only the MiB"],
+)
+def test_growth_must_pass_both_thresholds(project, train, percent, more):
+    accept(write_job(project, train, GROWTH.format(percent)))
+    assert check(project.write(work=heavy(more) + WORK)).passed
+    assert not check(project.write(work=heavy(3 * more) + WORK)).passed
+
+
+def test_an_update_keeps_other_platforms_and_ignores_noise(project):
+    write_job(project, settings=GROWTH.format("10%")).write({FILE: baseline(ELSEWHERE)})
+    first = accept(project)
+    other, ours = json.loads(first)["workers"]
+    assert other == ELSEWHERE
+    noisy = baseline(other, ours | {"worker_mib": ours["worker_mib"] + 0.3})
+    assert accept(project.write({FILE: noisy})) == noisy
+
+
+def test_another_platforms_baseline_judges_nothing(project):
+    write_job(project, settings=GROWTH.format("10%")).write({FILE: baseline(ELSEWHERE)})
+    with pytest.raises(UsageError, match="Nothing was judged"):
+        check(project)
+    result = project.run("check", "--max-worker", "1g")
+    assert result.status == 0
+    assert "max-growth not judged" in result.out.splitlines()[0]
+
+
+def test_a_failed_measurement_is_no_baseline(project):
+    result = write_job(project, f"import absent\n{LIGHT}").run("check", "--update-baseline")
+    assert result.status == 3
+    assert not (project.root / FILE).exists()
+
+
+@pytest.mark.parametrize(
+    ("text", "advice"),
+    [
+        ("", "damaged"),
+        ("[]", "not an importweight baseline"),
+        (baseline(ELSEWHERE)[:-9], "damaged"),
+        (baseline(ELSEWHERE | {"worker_mib": -1}), "damaged"),
+        (baseline(ELSEWHERE, ELSEWHERE), "two records"),
+        (baseline(version=2), "Upgrade"),
+        ("{\n<<<<<<< HEAD\n}", "merge conflict"),
+    ],
+    ids=range(7),
+)
+def test_a_wrong_baseline_says_what_to_do(project, text, advice):
+    with pytest.raises(UsageError, match=advice):
+        load_baseline(project.write({FILE: text}).root / FILE)

@@ -1,0 +1,100 @@
+"""However settings and baselines are damaged, `check` and `init` answer or raise UsageError."""
+
+import json
+from contextlib import suppress
+
+import pytest
+from budget.jobs import HEAVY, check, write_job
+from hypothesis import given, settings
+from hypothesis import strategies as st
+from support.projects import Project
+
+import importweight
+from importweight.budget.baseline import FILE, load_baseline, update_baseline
+from importweight.budget.proposal import add_settings
+from importweight.budget.settings import find_settings
+from importweight.cli.subject import Flags, find_subjects
+from importweight.render.check import render_markdown, render_text
+
+SETTINGS = b"""\
+[tool.importweight]
+workers = 8
+timeout = 30
+max-total = "6 GiB"
+forbid = ["tables"]
+python = "./env"
+
+[[tool.importweight.scripts]]
+script = "train.py"
+args = ["-v"]
+entries = ["work:task"]
+metric = "private"
+max-worker = "50MB"
+max-growth = "10%"
+"""
+VALUES = (
+    *(b"0", b"-1", b"1e999", b"nan", b"9" * 5000, b"0x" + b"f" * 5000, b"true", b"null"),
+    *(b'""', b'"\\u0000"', b'"\\ud800"', b'"~"', b'"/"', b'"' + b"a" * 5000 + b'"', b"2031-02-03"),
+    *(b"[]", b"[1]", b'[""]', b"[[]]", b"[{}]", b"{}", b"[" * 5000, b"\xff"),
+)
+seeded = settings(max_examples=150, derandomize=True, database=None, deadline=None)
+
+
+@st.composite
+def damaged(draw, data, separator):
+    lines = data.splitlines()
+    for _ in range(draw(st.integers(1, 2))):
+        at = draw(st.integers(0, len(lines) - 1))
+        line, cut = lines[at], draw(st.integers(0, len(lines[at])))
+        key, comma = line.partition(separator)[0], b"," * line.endswith(b",")
+        revalued = key + separator + draw(st.sampled_from(VALUES)) + comma
+        noisy = line[:cut] + draw(st.binary(max_size=3)) + line[cut:]
+        other = draw(st.sampled_from(lines))
+        lines[at] = draw(st.sampled_from([revalued, revalued, noisy, other, line[:cut], b""]))
+    return b"\n".join(lines)
+
+
+@pytest.fixture(scope="module")
+def job(tmp_path_factory):
+    """With a saved trace, so that no example waits for a replay."""
+    project = write_job(Project(tmp_path_factory.mktemp("job").resolve()), HEAVY)
+    assert project.run("check", "--update-baseline").status == 1
+    importweight.save_trace(project.measure(), project.root / "trace.json")
+    (project.root / "importweight.toml").unlink()
+    project.baseline = (project.root / FILE).read_bytes()
+    return project
+
+
+def judge(job):
+    with suppress(importweight.UsageError):
+        result = importweight.check_budget("trace.json", directory=job.root)
+        assert render_text(result)
+        assert render_markdown(result)
+
+
+def test_the_undamaged_files_are_judged(job):
+    job.write({"pyproject.toml": SETTINGS, FILE: job.baseline})
+    assert len(check(job, "trace.json").budgets) == 4
+
+
+@seeded
+@given(damaged(SETTINGS, b" = "))
+def test_damaged_settings(job, data):
+    judge(job.write({"pyproject.toml": data, FILE: job.baseline}))
+    with suppress(importweight.UsageError):
+        for subject in find_subjects(Flags(directory=job.root)):
+            assert subject.name
+            subject.slot()
+    with suppress(importweight.UsageError):
+        find_settings(job.root)
+        add_settings(job.root / "pyproject.toml", {"script": "new.py", "max-worker": "1g"})
+
+
+@seeded
+@given(st.data())
+def test_damaged_baseline(job, data):
+    judge(job.write({"pyproject.toml": SETTINGS, FILE: data.draw(damaged(job.baseline, b": "))}))
+    whole = job.write({"whole.json": job.baseline}).root / "whole.json"
+    with suppress(importweight.UsageError):
+        update_baseline(job.root / FILE, load_baseline(whole).workers)
+        assert json.loads((job.root / FILE).read_bytes())["workers"]
