@@ -4,12 +4,27 @@ import os
 import sys
 
 import pytest
+from support.interpreters import find_python
 from support.projects import Project
 
 
 @pytest.fixture
 def project(tmp_path):
     return Project(tmp_path.resolve() / "project")
+
+
+@pytest.fixture(params=os.environ.get("IMPORTWEIGHT_TEST_VERSIONS", "this").split())
+def python(request):
+    """Each interpreter that the probe is to be tested on."""
+    return sys.executable if request.param == "this" else find_python(request.param)
+
+
+@pytest.fixture
+def allennlp_python():
+    """An interpreter with the libraries of samples/allennlp_chain."""
+    return os.environ.get("IMPORTWEIGHT_TEST_ALLENNLP") or pytest.skip(
+        "needs IMPORTWEIGHT_TEST_ALLENNLP: see scripts/build-pythons.sh"
+    )
 
 
 @pytest.fixture(autouse=True)

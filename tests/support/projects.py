@@ -9,6 +9,10 @@ import textwrap
 from dataclasses import dataclass
 from pathlib import Path
 
+import msgspec
+
+import importweight
+
 MIB = 1024**2
 REPOSITORY = Path(__file__).parents[2]
 SAMPLES = REPOSITORY / "samples"
@@ -93,6 +97,14 @@ class Project:
         result = self.run(*arguments[:cut], "--format", "json", *arguments[cut:], **options)
         assert result.status == status, result.err + result.out[:2000]
         return result.json
+
+    def measure(self, script="train.py", **options):
+        return importweight.measure(script, directory=self.root, **options)
+
+    def analyze(self, script="train.py", workers=2, **options):
+        """The JSON report, made in this process."""
+        report = importweight.analyze(self.measure(script, **options), workers=workers)
+        return json.loads(msgspec.json.encode(report))
 
     def real_worker(self, script="train.py", entries=(), python=sys.executable):
         """Spawn a real, untraced worker of `script`: its private bytes and its module names."""

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from importweight.analysis.plan import Planner
 from importweight.analysis.projection import Question
 from importweight.model.cost import Cost, Metric
+from importweight.model.live import Fault, FaultKind, Group
 from importweight.model.report import Import, Plan, Projection, Work
 from importweight.model.sizes import format_size
 from importweight.model.trace import Trace
@@ -29,6 +30,17 @@ class Evidence:
     imports: tuple[Import, ...]
     statements: tuple[Work, ...]
     trials: tuple[Trial, ...]
+
+    @property
+    def groups(self) -> tuple[Group, ...]:
+        return self.trace.job.groups if self.trace.job else ()
+
+    def faults(self, kind: FaultKind) -> list[Fault]:
+        job = self.trace.job
+        return [each for each in (job.faults if job else ()) if each.kind == kind]
+
+    def was_stopped(self, kind: FaultKind, group: Group) -> bool:
+        return any(each.group == self.groups.index(group) for each in self.faults(kind))
 
     def size(self, cost: Cost) -> str:
         return format_size(cost.size(self.metric))

@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 
 from importweight.model.cost import Metric
+from importweight.model.live import Job
 from importweight.model.sizes import MIB, format_size
 from importweight.model.trace import Trace
 from importweight.model.verdict import NO_ENTRY
@@ -18,7 +19,9 @@ def find_notes(trace: Trace, metric: Metric) -> Iterator[str]:
             "" if default == "spawn" else f" This models spawn; the default here is {default}."
         )
         yield f"A lower bound: imports only, without model or batches.{modelled}"
-    if not trace.known_entries:
+    if trace.job:
+        yield from _live_notes(trace, trace.job)
+    if not trace.known_entries and (trace.job is None or trace.job.groups):
         yield NO_ENTRY
     private, commit = trace.worker.private_bytes or 0, trace.worker.commit_bytes or 0
     if trace.platform == "linux" and metric == "commit" and trace.machine.commit_bytes is None:
@@ -34,3 +37,10 @@ def find_notes(trace: Trace, metric: Metric) -> Iterator[str]:
             f"{format_size(trace.uncached_source_bytes)} of source anew, as measured here. Make "
             "__pycache__ writable, or unset PYTHONDONTWRITEBYTECODE."
         )
+
+
+def _live_notes(trace: Trace, job: Job) -> Iterator[str]:
+    if job.stopped_early and trace.complete:
+        yield "Stopped early, so later workers and later growth are not counted: see --results."
+    if any(group.start_method == "fork" for group in job.groups):
+        yield "Forked workers share the parent's imports; --start-method spawn shows Windows' way."

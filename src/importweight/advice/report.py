@@ -3,12 +3,20 @@
 from msgspec.structs import astuple, replace
 
 from importweight.advice import (
+    copy_on_read,
     deferrable_import,
+    descriptor_limit,
+    large_payload,
     memory_limit,
     missing_guard,
+    missing_in_worker,
     module_level_work,
     native_threads,
     optional_backend,
+    sender_gone,
+    shared_memory_limit,
+    unpicklable,
+    worker_respawn,
     writable_sections,
 )
 from importweight.advice.evidence import Evidence, Trial
@@ -25,10 +33,18 @@ from importweight.model.sizes import parse_size
 from importweight.model.trace import Trace
 
 _CATALOGUE = (
+    large_payload,
+    unpicklable,
+    missing_in_worker,
+    descriptor_limit,
+    sender_gone,
+    shared_memory_limit,
     missing_guard,
     memory_limit,
     deferrable_import,
     module_level_work,
+    worker_respawn,
+    copy_on_read,
     optional_backend,
     native_threads,
     writable_sections,
@@ -74,6 +90,8 @@ def make_report(
         trace, question, metric, projection, planner, plan, imports, statements, trials
     )
     findings = [finding for rule in _CATALOGUE for finding in rule.find(evidence)]
+    measured = {finding.code for finding in findings if finding.severity == "error"}
+    findings[:0] = [e for e in (trace.job.diagnoses if trace.job else ()) if e.code not in measured]
     private, commit, seconds = astuple(trace.worker.for_report())
     return Report(
         complete=trace.complete,
@@ -94,5 +112,6 @@ def make_report(
         packages=find_packages(trace, metric),
         plan=plan,
         findings=tuple(sorted(findings, key=lambda each: _SEVERITIES.index(each.severity))),
+        groups=trace.job.groups if trace.job else (),
         notes=tuple(find_notes(trace, metric)),
     )

@@ -36,8 +36,11 @@ def project(trace: Trace, question: Question, worker: Cost | None = None) -> Pro
     if (question.workers or 0) < 0 or (question.ranks is not None and question.ranks < 1):
         raise UsageError("Workers must be 0 or more, and ranks 1 or more.")
     workers, workers_source = _workers(trace, question)
-    ranks = question.ranks or 1
+    job = trace.job
+    ranks = question.ranks or (job.ranks if job else 1)
     parent, each = trace.worker.size(metric), (worker or trace.worker).size(metric)
+    if job:
+        parent, each = job.parent.size(metric), max(job.worker.size(metric) + each - parent, 0)
     shared = (trace.shared_bytes or 0) if metric == "private" else 0
     total = ranks * (parent + workers * each) + shared
     limit, source, reserve = _limit(trace.machine, question.limit, metric)
@@ -62,7 +65,7 @@ def project(trace: Trace, question: Question, worker: Cost | None = None) -> Pro
 def _workers(trace: Trace, question: Question) -> tuple[int, Literal["given", "cpus", "job"]]:
     if question.workers is not None:
         return question.workers, "given"
-    return trace.machine.cpus, "cpus"
+    return (trace.job.workers, "job") if trace.job else (trace.machine.cpus, "cpus")
 
 
 def _limit(machine: Machine, given: int | None, metric: Metric) -> tuple[int, LimitSource, int]:

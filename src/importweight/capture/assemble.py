@@ -137,8 +137,8 @@ def _edges(recording: Recording, index: dict[str, int]) -> Iterator[Edge]:
     # The first user of a lazy name shows what it takes to make. Later users need the same.
     firsts = {users[0] for users in recording.lazy_names.values() if len(users) > 1}
     loaded_by: dict[tuple[Node | int, int], list[str]] = defaultdict(list)
-    for (owner, line, target, _), dynamic in recording.edges.items():
-        if dynamic and (owner, line) in firsts:
+    for owner, line, target, name in recording.edges:
+        if not name and (owner, line) in firsts:
             loaded_by[owner, line].append(target)
     for (_, name), (first, *later) in recording.lazy_names.items():
         found.update({(*user, t, name): False for user in set(later) for t in loaded_by[first]})

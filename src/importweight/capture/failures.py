@@ -1,13 +1,15 @@
 """Say why a replay ended early, where, and what to do next."""
 
+import codecs
 import linecache
 import os
+from contextlib import suppress
 
 from importweight.capture.recording import CodeFrame, Error, Recording, read_frames
 from importweight.capture.supervise import Ending
 from importweight.capture.system import system
 from importweight.model.sizes import format_size
-from importweight.model.trace import Failure, FailureKind, Frame, Trace
+from importweight.model.trace import Failure, FailureKind, Frame, Target, Trace
 from importweight.source.project import Project
 
 _GUARD_IT = 'Move that under `if __name__ == "__main__":`.'
@@ -16,8 +18,10 @@ _GUARD_IT = 'Move that under `if __name__ == "__main__":`.'
 def find_failure(
     recording: Recording, ending: Ending, trace: Trace, project: Project
 ) -> Failure | None:
+    if recording.error and (file := _saved_as_utf16(recording.error, project)):
+        return Failure("syntax", "Python cannot read UTF-16. Save the file as UTF-8.", file)
     if recording.error:
-        where = first_party_frame(recording.error.frames, trace, project)
+        where = first_party_frame(recording.error.frames, trace.target, project)
         kind, message = _raised(recording, recording.error, trace)
     elif not recording.finished:
         where = running_line(recording, trace)
@@ -34,14 +38,14 @@ def refused_start(recording: Recording, trace: Trace, project: Project) -> Frame
     """The module-level line that tried to start a process."""
     for fields in recording.lists["refused"]:
         frames = [frame for frame in reversed(read_frames(fields)) if frame.function == "<module>"]
-        return first_party_frame(frames, trace, project) or Frame(trace.target.file or "", 0)
+        return first_party_frame(frames, trace.target, project) or Frame(trace.target.file or "", 0)
     return None
 
 
-def first_party_frame(frames: list[CodeFrame], trace: Trace, project: Project) -> Frame | None:
+def first_party_frame(frames: list[CodeFrame], target: Target, project: Project) -> Frame | None:
     """The innermost of `frames` that is the user's."""
     for frame in reversed(frames):
-        path = os.path.join(trace.target.directory, frame.file)
+        path = os.path.join(target.directory, frame.file)
         file = project.relative(path) or project.relative(os.path.realpath(path))
         if file and not frame.file.startswith("<"):
             return Frame(file, frame.line)
@@ -102,6 +106,15 @@ def _raised(recording: Recording, error: Error, trace: Trace) -> tuple[FailureKi
         return "memory", "The script ran out of memory at import (MemoryError)."
     raised = f"{error.kind}: {text}" if text else error.kind
     return "exception", f"The script raised {raised}. A worker would too: mend that first."
+
+
+def _saved_as_utf16(error: Error, project: Project) -> str | None:
+    """Python's own words for such a file speak only of null bytes."""
+    for file in project.errors if "null bytes" in error.text or "0xf" in error.text else ():
+        with suppress(OSError), open(project.root / file, "rb") as source:
+            if source.read(2) in (codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE):
+                return file
+    return None
 
 
 def _in_getpass(error: Error) -> bool:

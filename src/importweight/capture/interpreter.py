@@ -22,6 +22,7 @@ _OTHER = "Name CPython 3.6 or newer with --python."
 class Interpreter:
     command: str
     python: Python
+    prefix: str
     path: list[str]
     libraries: list[str]
     builtin: list[str]
@@ -56,9 +57,8 @@ def identify(command: str) -> Interpreter:
             f"{command} is a Python for {facts['platform']}. Run importweight on that system."
         )
     python = Python(facts["executable"] or command, version[1])
-    return Interpreter(
-        command, python, facts["path"], facts["libraries"], facts["builtin"], facts["editable"]
-    )
+    names = ("prefix", "path", "libraries", "builtin", "editable")
+    return Interpreter(command, python, *(facts[name] for name in names))
 
 
 def _script(name: str) -> str:

@@ -113,7 +113,7 @@ def launch(
         failures.format_traceback(recording.error) if recording.error else ""
     )
     outcome = Outcome(trace, output, recording.finished and not recording.error)
-    _count_compiling(recording, launched_at, outcome)
+    _count_compiling(recording, launched_at, program.directory, outcome)
     if error := recording.error:
         outcome.error = f"{error.kind}: {error.text}".strip(": ").partition("\n")[0][:200]
     if recording.lists["moved"] and (recording.error or not recording.done):
@@ -209,11 +209,14 @@ def _with_failure(trace: Trace, recording: Recording, ending: Ending, program: P
     return replace(trace, failure=failure, skipped=tuple(skipped), starts_workers=starts_workers)
 
 
-def _count_compiling(recording: Recording, launched_at: float, outcome: Outcome) -> None:
+def _count_compiling(
+    recording: Recording, launched_at: float, folder: Path, outcome: Outcome
+) -> None:
     for fields in recording.lists["compiled"]:
         if len(fields) == 2 and fields[0].isdecimal():
             # File times are as coarse as two seconds on some file systems.
-            if os.path.exists(fields[1]) and os.path.getmtime(fields[1]) > launched_at - 2:
+            bytecode = folder / fields[1]
+            if os.path.exists(bytecode) and os.path.getmtime(bytecode) > launched_at - 2:
                 outcome.saved_source += int(fields[0])
             else:
                 outcome.unsaved_source += int(fields[0])

@@ -8,8 +8,8 @@ Record = list[str]
 
 
 class RecordReader:
-    def __init__(self, folder: Path) -> None:
-        self._folder = folder / "records"
+    def __init__(self, folder: Path, stream: str = "records") -> None:
+        self._folder = folder / stream
         self._offsets: dict[str, int] = {}
 
     def new_records(self) -> Iterator[tuple[int, list[Record]]]:
@@ -30,6 +30,15 @@ class RecordReader:
             if end:
                 self._offsets[name] = offset + len(whole) + 1
                 yield int(name), split_records(whole)
+
+
+def read_records(folder: Path, pid: int) -> list[Record]:
+    """All the whole records of one process."""
+    try:
+        whole = (folder / "records" / str(pid)).read_bytes().rpartition(b"\x1e")[0]
+    except OSError:
+        return []
+    return split_records(whole) if whole else []
 
 
 def split_records(data: bytes) -> list[Record]:

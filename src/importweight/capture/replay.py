@@ -83,7 +83,7 @@ def replay(
     run = partial(launch, program, watcher=watcher or Watcher(), distributions=Distributions())
     outcome = run(plan, chores=[partial(program.facts.of, parsed) for parsed in files])
     # The run may show what the text could not: a changed sys.path, or a dynamic import.
-    program.project.widen(outcome.trace.search_path)
+    program.project.widen(str(program.directory / each) for each in outcome.trace.search_path)
     files = program.files(loaded_files(outcome.trace, program.project))
     entries = program.entries(files) if variation.entries is None else variation.entries
     heavy = _heavy_files(program, outcome.trace) - plan.marked

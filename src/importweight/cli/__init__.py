@@ -33,7 +33,8 @@ def main(argv: Sequence[str] | None = None) -> NoReturn:
         print(f"importweight: {printable(str(error))}", file=sys.stderr)
         status = Status.USAGE
     except KeyboardInterrupt:
-        status = Status.INTERRUPTED
+        # An interrupt that passed through exec() would make CPython end by the signal instead.
+        os._exit(Status.INTERRUPTED)
     except BrokenPipeError:
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
         status = Status.INTERRUPTED

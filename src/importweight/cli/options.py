@@ -47,5 +47,6 @@ RunAll = Annotated[
     bool, Option("--run-all", help="Run all of a script that has no guard, training included.")
 ]
 Verbose = Annotated[bool, Option("--verbose", "-v", help="Show the script's own output.")]
+Tree = Annotated[bool, Option("--tree", help="Add the whole import tree.")]
 All = Annotated[bool, Option("--all", help="List every notable line and finding.")]
 NoCache = Annotated[bool, Option("--no-cache", help="Measure again, and store nothing.")]

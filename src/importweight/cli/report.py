@@ -39,7 +39,7 @@ def report(
     verify: Annotated[
         bool, typer.Option("--verify", help="Measure the plan and the switches too.")
     ] = False,
-    tree: Annotated[bool, typer.Option("--tree", help="Add the whole import tree.")] = False,
+    tree: options.Tree = False,
     everything: options.All = False,
     form: FormatOption = Format.text,
     destination: options.Save = None,

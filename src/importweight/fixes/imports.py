@@ -101,7 +101,8 @@ def _keeping(statement: ImportNode, aliases: list[cst.ImportAlias]) -> ImportNod
 def _code(names: list[Taken]) -> str:
     render = cst.Module([]).code_for_node
     listed = ", ".join(
-        each.alias.evaluated_name + (f" as {alias}" if (alias := each.alias.evaluated_alias) else "")
+        each.alias.evaluated_name
+        + (f" as {alias}" if (alias := each.alias.evaluated_alias) else "")
         for each in names
     )
     statement = names[0].statement

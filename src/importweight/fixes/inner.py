@@ -51,7 +51,9 @@ class InnerEdits(cst.CSTTransformer):
         self, original_node: cst.Annotation, updated_node: cst.Annotation
     ) -> cst.Annotation:
         found = matchers.findall(updated_node, matchers.Name())
-        if self._depth or not any(cst.ensure_type(n, cst.Name).value in self._quoted for n in found):
+        if self._depth or not any(
+            cst.ensure_type(n, cst.Name).value in self._quoted for n in found
+        ):
             return updated_node
         code = self._module.code_for_node(updated_node.annotation)
         quotes = ['"""', "'''"] if "\n" in code else ['"', "'", '"""', "'''"]

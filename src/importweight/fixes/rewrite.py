@@ -145,7 +145,13 @@ class _Rewriter:
             tops[end].lines.update(*(top.lines for top in sinking))
             sinking = []
         closing = [_guarded(sinking, 2)] if sinking else []
-        return [*self.in_place(tops[:start]), *staying, *closing, *tops[end : end + 1], *self.in_place(tops[end + 1 :])]
+        return [
+            *self.in_place(tops[:start]),
+            *staying,
+            *closing,
+            *tops[end : end + 1],
+            *self.in_place(tops[end + 1 :]),
+        ]
 
     def in_place(self, tops: list[_Top]) -> list[_Top]:
         result: list[_Top] = []
@@ -163,7 +169,9 @@ class _Rewriter:
     def is_guard(self, top: _Top) -> bool:
         """A guard with no further condition."""
         test = self.module.code_for_node(top.node.test) if isinstance(top.node, cst.If) else ""
-        return sorted(test.replace("'", '"').replace(" ", "").split("==")) == sorted(_GUARD.split(" == "))
+        return sorted(test.replace("'", '"').replace(" ", "").split("==")) == sorted(
+            _GUARD.split(" == ")
+        )
 
     def is_inert(self, top: _Top) -> bool:
         """True if no earlier statement could tell whether it ran before or after this one."""
@@ -200,14 +208,21 @@ class _Rewriter:
                 block = cst.ensure_type(top.node, cst.If)
                 top.node = blocks.with_body(block, [*blocks.body_of(block), *lines])
                 return
-        at = next((i for i, top in enumerate(tops) if min(top.lines) > names[0].line.line), len(tops))
+        at = next(
+            (i for i, top in enumerate(tops) if min(top.lines) > names[0].line.line), len(tops)
+        )
         while at < len(tops) and is_import_line(tops[at].node):
             at += 1
         if at < len(tops):
             compound = isinstance(tops[at].node, cst.BaseCompoundStatement)
             tops[at].node = blocks.spaced(tops[at].node, 1 + compound, at_least=True)
         tops.insert(at, _Top(blocks.new_if("TYPE_CHECKING", lines, 1), {0}))
-        bound = [each.line for each in self.source.imports for b in each.bindings if b.name == "TYPE_CHECKING"]
+        bound = [
+            each.line
+            for each in self.source.imports
+            for b in each.bindings
+            if b.name == "TYPE_CHECKING"
+        ]
         if not any(top.lines.intersection(bound) for top in tops[:at]):
             typing = cst.parse_statement("from typing import TYPE_CHECKING")
             apart = at > 0 and not is_import_line(tops[at - 1].node)

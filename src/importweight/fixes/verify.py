@@ -1,4 +1,4 @@
-"""Prove a plan: replay it on an overlay of the edited files, and drop what fails or saves nothing."""
+"""Prove a plan: replay it on an overlay of the edits, and drop what fails or saves nothing."""
 
 from bisect import bisect_left
 from collections.abc import Iterator, Sequence

@@ -21,7 +21,9 @@ class Change:
     after: bytes
 
     def diff(self) -> str:
-        sides = (re.findall(r"[^\n]*\n|[^\n]+", decode_source(d)) for d in (self.before, self.after))
+        sides = (
+            re.findall(r"[^\n]*\n|[^\n]+", decode_source(d)) for d in (self.before, self.after)
+        )
         lines = difflib.unified_diff(next(sides), next(sides), f"a/{self.file}", f"b/{self.file}")
         ending = "\n\\ No newline at end of file\n"
         return "".join(line if line.endswith("\n") else line + ending for line in lines)
@@ -82,4 +84,6 @@ def _read(root: Path, file: str) -> bytes:
 
 
 def _changed(file: str) -> UsageError:
-    return UsageError(f"{file} has changed since it was measured. No file was changed. Measure again.")
+    return UsageError(
+        f"{file} has changed since it was measured. No file was changed. Measure again."
+    )

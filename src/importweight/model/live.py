@@ -1,7 +1,117 @@
-"""What only a real job can show."""
+"""What only a real job can show: its groups of workers, what they were sent, and what failed."""
+
+from typing import Literal
 
 from msgspec import Struct
+
+from importweight.model.cost import Cost
+from importweight.model.findings import Finding
+from importweight.model.machine import StartMethod
+
+Kind = Literal["DataLoader", "Pool", "ProcessPoolExecutor", "joblib", "Process", "Manager"]
+
+
+class Part(Struct, frozen=True):
+    """An attribute of what a worker is sent, such as `dataset.data`."""
+
+    path: str
+    bytes: int
+    tensors: int = 0
+    """These go to shared memory, and are not among the bytes."""
+    mapped: bool = False
+
+
+class Phases(Struct, frozen=True):
+    """A worker's imports, by when they ran."""
+
+    script: Cost
+    unpickling: Cost
+    work: Cost
+
+
+class Results(Struct, frozen=True):
+    """What a group's workers sent back. The sizes are those of the largest first result."""
+
+    count: int
+    bytes: int
+    tensors: int
+    tensor_bytes: int
+    at_once: int
+    """How many can be on their way together, or have been asked for."""
+    kept: bool
+    """True if the parent surely holds that many together, as in `Pool.map`."""
+
+
+class Group(Struct, frozen=True, kw_only=True):
+    """The workers that were made at one line, in all ranks."""
+
+    kind: Kind
+    file: str | None
+    line: int | None
+    count: int
+    """The most that were alive at once."""
+    started: int
+    start_method: StartMethod
+    worker: Cost
+    """Their mean at the first result, and the seconds from being started to it."""
+    peak: Cost
+    """The mean of their heaviest readings."""
+    startup_seconds: float
+    imports: Phases | None
+    payload_bytes: int
+    payload: tuple[Part, ...]
+    results: Results | None
+    descriptor_limit: int | None = None
+    """The limit on open files, where each tensor that is sent takes one."""
+    restarts: int = 0
+    """How often a loader, or the line, started all its workers anew."""
+    recycles: bool = False
+    """A Pool with `maxtasksperchild`."""
+    copied_bytes: int = 0
+    """The pages of its parent that a forked worker came to own."""
+    longest: str | None = None
+    """The longest list or dict that a worker holds, if one is long."""
+
+    @property
+    def result_descriptors(self) -> int:
+        results = self.results
+        return results.tensors * results.at_once if results and self.descriptor_limit else 0
+
+    @property
+    def surely_lacks_descriptors(self) -> bool:
+        if not (self.results and self.descriptor_limit):
+            return False
+        needed = self.result_descriptors if self.results.kept else self.results.tensors
+        return needed >= self.descriptor_limit
+
+
+FaultKind = Literal[
+    "large-payload", "unpicklable", "descriptor-limit", "sender-gone", "missing-in-worker"
+]
+
+
+class Fault(Struct, frozen=True):
+    """A failure that the probe saw happen, or stopped the job short of."""
+
+    kind: FaultKind
+    file: str | None
+    line: int | None
+    path: str = ""
+    name: str = ""
+    """The class, function or global at fault."""
+    group: int | None = None
 
 
 class Job(Struct, frozen=True):
     ranks: int
+    workers: int
+    """Those alive at once in a rank, of every group."""
+    parent: Cost
+    """A rank, with its share of the launcher and of fork servers."""
+    worker: Cost
+    """The mean of those workers."""
+    groups: tuple[Group, ...] = ()
+    stopped_early: bool = False
+    faults: tuple[Fault, ...] = ()
+    diagnoses: tuple[Finding, ...] = ()
+    """What `explain` read in the output of a job that failed."""

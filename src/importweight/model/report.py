@@ -6,6 +6,7 @@ from msgspec import Struct
 
 from importweight.model.cost import Cost, Metric
 from importweight.model.findings import Finding
+from importweight.model.live import Group
 from importweight.model.machine import Python, StartMethod
 from importweight.model.trace import Failure
 
@@ -142,5 +143,7 @@ class Report(Struct, frozen=True, kw_only=True):
     packages: tuple[Package, ...]
     plan: Plan
     findings: tuple[Finding, ...]
+    groups: tuple[Group, ...] = ()
+    """Live only."""
     notes: tuple[str, ...]
     """What the figures cannot show."""

@@ -103,8 +103,12 @@ def _is_consistent(trace: Trace) -> bool:
         *(each.module for each in trace.libraries),
     ]
     costs = [trace.worker, *(m.own for m in trace.modules), *(s.own for s in trace.statements)]
+    job = trace.job
+    if job:
+        costs += [job.parent, job.worker, *(c for g in job.groups for c in (g.worker, g.peak))]
     return (
         trace.machine.cpus > 0
+        and (job is None or (job.ranks > 0 and job.workers >= 0))
         and all(WORK <= module.parent < index for index, module in enumerate(trace.modules))
         and all(WORK <= edge.importer < size and 0 <= edge.imported < size for edge in trace.edges)
         and all(0 <= owner < size for owner in owners)

@@ -12,12 +12,22 @@ _Module, _Function = type(sys), type(lambda: None)
 _RECURSION_FACTOR = 1.6  # The hooks add frames to every level of a chain of imports.
 
 
-def install(probe: "Any", tracer: "Any") -> None:
+def install(probe: "Any", tracer: "Any") -> "Any":
+    """Returns a function that takes the hooks out again."""
     bootstrap: "Any" = sys.modules["_frozen_importlib"]
-    bootstrap._find_and_load = _load_hook(tracer, bootstrap._find_and_load)
-    builtins.__import__ = _import_hook(tracer, builtins.__import__, probe.tracer.namespace)
+    plain_load, plain_import = bootstrap._find_and_load, builtins.__import__
+    load = bootstrap._find_and_load = _load_hook(tracer, plain_load)
+    hook = builtins.__import__ = _import_hook(tracer, plain_import, probe.tracer.namespace)
     builtins.__importweight__ = tracer.mark  # type: ignore[attr-defined]
     sys.setrecursionlimit(int(sys.getrecursionlimit() * _RECURSION_FACTOR))
+
+    def remove() -> None:
+        if bootstrap._find_and_load is load:
+            bootstrap._find_and_load = plain_load
+        if builtins.__import__ is hook:
+            builtins.__import__ = plain_import
+
+    return remove
 
 
 def _load_hook(tracer: "Any", original: "Any") -> "Any":

@@ -42,8 +42,8 @@ class Descriptor:
 class Stream:
     """Fields end at 0x1f and records at 0x1e. The first field is the record's kind."""
 
-    def __init__(self, directory: str) -> None:
-        self.file = Descriptor(os.path.join(directory, "records", "\0"), _APPEND)
+    def __init__(self, directory: str, folder: str = "records") -> None:
+        self.file = Descriptor(os.path.join(directory, folder, "\0"), _APPEND)
         self.pending: "list[str]" = []
 
     def add(self, *fields: "Any") -> None:

@@ -7,6 +7,7 @@ from importweight.model.sizes import MIB, format_seconds, format_size
 from importweight.model.trace import SCRIPT
 from importweight.model.verdict import describe_fit, describe_need, describe_reserve
 from importweight.model.wording import place, series
+from importweight.render import groups
 
 _PLATFORMS = {"win32": "Windows", "darwin": "macOS", "linux": "Linux"}
 _NOTABLE = 2 * MIB
@@ -36,6 +37,13 @@ def verdict(report: Report) -> str:
 
 
 def worker(report: Report) -> str:
+    if report.mode == "replay":
+        return _one_worker(report)
+    measured = any(group.count for group in report.groups)
+    return " ".join([groups.parent(report), *([_one_worker(report)] if measured else [])])
+
+
+def _one_worker(report: Report) -> str:
     cost = f"{size(report, report.worker)} {report.metric}, {format_seconds(report.worker.seconds)}"
     if not report.complete:
         return f"One worker, as far as it got: {cost}."

@@ -12,7 +12,7 @@ from importweight.model.findings import Finding
 from importweight.model.report import Report
 from importweight.model.sizes import format_seconds
 from importweight.model.wording import count, place
-from importweight.render import summary
+from importweight.render import groups, summary
 from importweight.render.terminal import SEVERITY_STYLES, Terminal
 
 VERDICT_STYLES = {"fits": "green", "tight": "yellow", "exceeds": "bold red", "unknown": "yellow"}
@@ -34,8 +34,12 @@ def render_report(
     yield text("")
     if report.failure:
         yield text(summary.failure(report), "bold red")
+    if report.mode == "live" and not report.groups:
+        yield from render_findings(report.findings, terminal)
+        return
     yield text(summary.verdict(report), VERDICT_STYLES[report.projection.verdict])
     yield text(summary.worker(report))
+    yield from _groups(report, terminal)
     yield from _imports(report, terminal, most(_MOST_IMPORTS))
     yield text("")
     yield from render_edits(report, terminal, most(_MOST_EDITS))
@@ -69,7 +73,8 @@ def render_edits(report: Report, terminal: Terminal, most: int) -> Iterator[Rend
 
 def render_refusals(report: Report, terminal: Terminal, most: int) -> Iterator[RenderableType]:
     refused = sorted(
-        report.plan.refused, key=lambda each: -each.saves.size(report.metric) if each.saves else -inf
+        report.plan.refused,
+        key=lambda each: -each.saves.size(report.metric) if each.saves else -inf,
     )
     for refusal in refused[:most]:
         saving = f", {summary.size(report, refusal.saves)}" if refusal.saves else ""
@@ -103,6 +108,20 @@ def grid(terminal: Terminal, rows: Sequence[Sequence[Text]], right: int = 0) -> 
 
 def _risk(risk: str | None) -> str:
     return f" (unsafe: {risk})" if risk else ""
+
+
+def _groups(report: Report, terminal: Terminal) -> Iterator[RenderableType]:
+    text = terminal.text
+    rows = [[text(title, "dim") for title in groups.TITLES]]
+    for group in report.groups:
+        where, what = groups.origin(group)
+        line = Text.assemble(text(where and f"{where}  ", "bold"), text(what))
+        if details := groups.details(report, group):
+            line = Text.assemble(line, text(f"\n{details}", "dim"))
+        rows.append([*map(text, groups.figures(report, group)), line])
+    if report.groups:
+        yield text("")
+        yield grid(terminal, rows, right=3)
 
 
 def _imports(report: Report, terminal: Terminal, most: int) -> Iterator[RenderableType]:

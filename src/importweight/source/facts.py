@@ -85,7 +85,9 @@ def _tops(parsed: Parsed) -> Iterator[ast.stmt]:
     for line, group in groupby(parsed.tree.body, key=lambda node: node.lineno):
         nodes = list(group)
         if not all(isinstance(node, Import) for node in nodes):
-            block = ast.If(ast.Constant(True), nodes, [], lineno=line, end_lineno=nodes[-1].end_lineno)
+            block = ast.If(
+                ast.Constant(True), nodes, [], lineno=line, end_lineno=nodes[-1].end_lineno
+            )
             yield block if nodes[1:] else nodes[0]
 
 

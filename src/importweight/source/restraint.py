@@ -10,7 +10,7 @@ from collections.abc import Iterator
 from typing import Any
 
 from importweight.source.effects import is_harmless_decorator
-from importweight.source.parsing import Function, Parsed, evaluated, last_name, root_name
+from importweight.source.parsing import Function, Import, Parsed, evaluated, last_name, root_name
 from importweight.source.references import bound_names
 
 Skip = tuple[list[int | str], int]
@@ -37,6 +37,8 @@ class _Restraint:
         self.parsed = parsed
         self.unset: set[str] = set()
         self.plain: set[str] = {"__file__", "__name__"}
+        bound = bound_names(parsed.tree.body)
+        self.redefined = {name for name, by in bound if not isinstance(by, Import)}
 
     def block(self, block: list[Any], steps: list[int | str]) -> Iterator[Skip]:
         for position, node in enumerate(block):
@@ -75,7 +77,7 @@ class _Restraint:
     def may_call(self, call: ast.Call) -> bool:
         path = self.parsed.absolute(call.func)
         if _ALLOWED.fullmatch(path) or _DEFINING.fullmatch(path):
-            return True
+            return root_name(call.func) not in self.redefined
         name = last_name(call.func)
         pure = _PURE_METHODS.fullmatch(name) or (name == "replace" and len(call.args) > 1)
         return (

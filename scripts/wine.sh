@@ -1,0 +1,22 @@
+#!/usr/bin/env bash
+# Run a Windows program in the environment that build-wine.sh made in $IMPORTWEIGHT_WINE.
+# "python" stands for its CPython, which imports importweight from this checkout.
+set -euo pipefail
+
+home=${IMPORTWEIGHT_WINE:?name the folder that build-wine.sh filled}
+source=$(cd "$(dirname "$0")/../src" && pwd)
+export WINEPREFIX=$home/prefix WINEDEBUG=-all KMP_AFFINITY=disabled LC_ALL=C.UTF-8
+export WINEDLLOVERRIDES="mscoree=;mshtml=;winemenubuilder.exe=d;winedbg.exe=d;ucrtbase=n,b"
+export PYTHONPATH=Z:$source
+unset TMPDIR IMPORTWEIGHT_TEST_PYTHONS
+
+program=$1
+shift
+if [ "$program" = python ]; then
+    program=$home/py/python.exe
+fi
+# Under Wine, Python dies at start if a standard stream is a regular file.
+status=0
+wine "$program" "$@" </dev/null 2>&1 | cat || status=$?
+wineserver --wait
+exit "$status"

@@ -1,0 +1,1 @@
+"""Live capture: run a real job, and weigh its real workers."""

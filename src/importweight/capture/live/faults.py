@@ -1,0 +1,152 @@
+"""Say what went wrong in a real job, and at which of the user's lines."""
+
+import ast
+import re
+from collections.abc import Callable, Iterator
+
+from importweight.capture.live.groups import Members
+from importweight.capture.live.roster import Child, Maker, Roster, Sighting
+from importweight.capture.recording import CodeFrame
+from importweight.capture.supervise import Ending
+from importweight.capture.system import system
+from importweight.model.live import Fault, FaultKind, Group
+from importweight.model.sizes import format_size
+from importweight.model.trace import Failure, Frame
+from importweight.model.wording import count
+from importweight.source.parsing import Parsed, is_guard
+from importweight.source.references import bound_names
+
+Locate = Callable[[list[CodeFrame]], Frame | None]
+"""Finds the innermost frame that is the user's."""
+
+_FRAME = re.compile(r'^ *File "(.+)", line (\d{1,9}), in (.*)$', re.M)
+_MISSING_ATTRIBUTE = re.compile(
+    r"^AttributeError: (?:Can't get attribute '([\w.]+)' on <module '__(?:mp_)?main__'"
+    r"|module '__(?:mp_)?main__' has no attribute '(\w+)')",
+    re.M,
+)
+_MISSING_NAME = re.compile(r"^NameError: name '(\w+)' is not defined", re.M)
+_STOPS: dict[FaultKind, str] = {
+    "large-payload": "Stopped before the parent pickled more than there is room for.",
+    "unpicklable": "What the workers are sent cannot be pickled.",
+    "descriptor-limit": "Stopped where the job would run out of file descriptors.",
+    "sender-gone": "A worker ends before its tensors have been received.",
+    "missing-in-worker": "A worker cannot find a name that its parent has.",
+}
+
+
+def find_faults(
+    roster: Roster, groups: list[Members], main: Parsed | None, locate: Locate
+) -> Iterator[Fault]:
+    seen = set()
+    for sighting in roster.sightings:
+        maker = _maker_of(sighting)
+        group = next((at for at, each in enumerate(groups) if maker in each.makers), None)
+        made = groups[group].place if group is not None else None
+        place = made or _place(sighting, locate)
+        fault = None
+        if name := _missing(sighting, main):
+            line = _guarded_line(main, name)
+            place = Frame(main.file, line) if main and line else place
+            fault = Fault("missing-in-worker", *_parts(place), name=name, group=group)
+        elif kind := next((each for each in _STOPS if each == sighting.kind), None):
+            name = sighting.detail if kind == "unpicklable" else ""
+            fault = Fault(kind, *_parts(place), sighting.subject, name, group)
+        if fault and (fault.kind, fault.file, fault.line) not in seen:
+            seen.add((fault.kind, fault.file, fault.line))
+            yield fault
+
+
+def find_failure(
+    roster: Roster,
+    ending: Ending,
+    faults: tuple[Fault, ...],
+    groups: tuple[Group, ...],
+    dead: Child | None,
+    locate: Locate,
+) -> Failure | None:
+    if faults:
+        return Failure("stopped", _STOPS[faults[0].kind], faults[0].file, faults[0].line)
+    if lacking := next((each for each in groups if each.surely_lacks_descriptors), None):
+        return Failure("stopped", _STOPS["descriptor-limit"], lacking.file, lacking.line)
+    for sighting in roster.sightings:
+        kind = sighting.subject if sighting.subject.isidentifier() else "an exception"
+        message = f"A worker raised {kind}. Mend that first."
+        return Failure("exception", message, *_parts(_place(sighting, locate)))
+    if ending.reason == "memory":
+        return Failure(
+            "memory",
+            f"Stopped at {format_size(ending.cap)}, the most memory that the job may use. Use "
+            "fewer workers, or raise --limit.",
+        )
+    if ending.status:
+        how = _describe(ending.status)
+        return Failure("exit" if "status" in how else "crash", f"The job ended with {how}.")
+    if dead := dead or next((child for child in roster.children() if child.status), None):
+        how = f"with {_describe(dead.status)}" if dead.status else "without a word"
+        return Failure("crash", f"A worker ended {how}.", *_parts(locate(dead.maker.frames)))
+    return _unfinished(roster, ending, groups)
+
+
+def _unfinished(roster: Roster, ending: Ending, groups: tuple[Group, ...]) -> Failure | None:
+    waited = f"{ending.seconds:.0f} s"
+    if not any(group.kind != "Manager" for group in groups):
+        ranks = roster.expected_ranks()
+        what = f"The job started {count(ranks, 'rank')}, but" if ranks > 1 else "The job started"
+        if ending.reason == "timeout":
+            hint = f"in {waited}, and was stopped. If they come later, raise --timeout."
+        else:
+            hint = "before it ended. Is num_workers 0?"
+        return Failure("no-workers", f"{what} no workers {hint}")
+    if ending.reason == "timeout":
+        done = "" if any(group.results for group in groups) else " before any result"
+        message = (
+            f"Stopped at the timeout, after {waited}{done}. If it is only slow, raise --timeout."
+        )
+        return Failure("timeout", message)
+    if not any(child.process and child.process.booted_at for child in roster.children()):
+        return Failure("no-workers", "The job ended before any worker had started. Give them work.")
+    if roster.damaged:
+        message = "Some records were lost: the disk may be full, or the job out of descriptors."
+        return Failure("records", message)
+    return None
+
+
+def _describe(status: int) -> str:
+    return system.describe_status(status) or f"status {status}"
+
+
+def _maker_of(sighting: Sighting) -> Maker | None:
+    process = sighting.process
+    if sighting.maker or (process.child and not process.makers):
+        return sighting.maker or (process.child.maker if process.child else None)
+    return next((each for each in reversed(process.makers.values()) if each.makes_workers), None)
+
+
+def _place(sighting: Sighting, locate: Locate) -> Frame | None:
+    frames = [
+        CodeFrame(file, int(line), name) for file, line, name in _FRAME.findall(sighting.detail)
+    ]
+    maker = _maker_of(sighting)
+    return locate(frames) or (locate(maker.frames) if maker else None)
+
+
+def _parts(place: Frame | None) -> tuple[str | None, int | None]:
+    return (place.file, place.line) if place else (None, None)
+
+
+def _missing(sighting: Sighting, main: Parsed | None) -> str:
+    if found := _MISSING_ATTRIBUTE.search(sighting.detail):
+        return (found[1] or found[2]) if sighting.kind == "unstarted" else ""
+    found = _MISSING_NAME.search(sighting.detail)
+    return found[1] if found and _guarded_line(main, found[1]) else ""
+
+
+def _guarded_line(main: Parsed | None, name: str) -> int | None:
+    """Where the script sets `name` in the parent alone: under the guard, or as a `global`."""
+    body = main.tree.body if main else []
+    guarded = [each for top in body if is_guard(top) for each in top.body]
+    binders = [by for bound, by in bound_names(guarded) if bound == name.partition(".")[0]]
+    nodes = (node for top in body for node in ast.walk(top))
+    binders += [node for node in nodes if isinstance(node, ast.Global) and name in node.names]
+    return min(filter(None, (getattr(each, "lineno", 0) for each in binders)), default=None)

@@ -1,0 +1,188 @@
+"""Sum a job's workers up by the line that made them."""
+
+from collections import defaultdict
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+from statistics import fmean
+
+from importweight.capture.live.roster import Child, Maker, Process, Roster, Weight
+from importweight.capture.recording import Node, Recording
+from importweight.model.cost import Cost
+from importweight.model.live import Group, Part, Phases, Results
+from importweight.model.sizes import KIB
+from importweight.model.trace import ENTRIES, INTERPRETER, WORK, Frame
+
+_MOST_PARTS = 10
+_NOTABLE_PART = KIB
+
+
+@dataclass(frozen=True, eq=False)
+class Members:
+    """The makers, of all ranks, that share a kind and a line."""
+
+    place: Frame | None
+    makers: list[Maker]
+
+    @property
+    def children(self) -> list[Child]:
+        return [child for maker in self.makers for child in maker.children]
+
+    @property
+    def measured(self) -> list[Process]:
+        """Those that reached a result, or else all that reported at all."""
+        processes = [child.process for child in self.children if child.process]
+        with_result = [each for each in processes if each.first]
+        return with_result or [each for each in processes if each.booted_at] or processes
+
+    @property
+    def example(self) -> Process | None:
+        """The traced worker nearest to the mean."""
+        mean = fmean([max(first_weight(each)[:2]) for each in self.measured] or [0])
+        traced = [each for each in self.measured if each.traced]
+        return min(traced, key=lambda e: abs(max(first_weight(e)[:2]) - mean), default=None)
+
+
+def gather(roster: Roster, places: dict[Maker, Frame | None]) -> list[Members]:
+    found: dict[object, Members] = {}
+    for maker in sorted(roster.makers(), key=lambda each: each.children[0].started_at):
+        key = (maker.kind, places[maker], maker.method, maker.dataset)
+        found.setdefault(key, Members(places[maker], [])).makers.append(maker)
+    return list(found.values())
+
+
+def first_weight(process: Process) -> Weight:
+    """A worker that was stopped while busy could not report what it had taken since."""
+    if process.first:
+        return process.first
+    return (
+        process.last
+        if process.state in ("waiting", "ended")
+        else seen_weight(process, process.last)
+    )
+
+
+def seen_weight(process: Process, own: Weight) -> Weight:
+    """What it reported, or more if more was seen from outside in a figure that it has."""
+    most = own.most(process.outside)
+    if own.private < 0 and own.commit < 0:
+        return most
+    return most._replace(
+        private=most.private if own.private >= 0 else -1,
+        commit=most.commit if own.commit >= 0 else -1,
+    )
+
+
+def mean_cost(weights: Sequence[Weight], like: Cost, seconds: float = 0.0) -> Cost:
+    """With the same fields unmeasured as `like`."""
+    private, commit = (round(fmean([max(w[at], 0) for w in weights] or [0])) for at in (0, 1))
+    return like.zero() + Cost(private, commit, round(max(seconds, 0.0), 6))
+
+
+def summarize(members: Members, example: Recording | None, like: Cost) -> Group:
+    first = members.makers[0]
+    assert first.kind is not None
+    processes = members.measured
+    started = {each: each.child.started_at for each in processes if each.child}
+    to_result = _mean(first_weight(p).time - at for p, at in started.items())
+    heaviest = max(members.makers, key=lambda maker: (maker.payload_bytes, len(maker.payload)))
+    limits = [m.descriptor_limit for m in members.makers] + [p.descriptor_limit for p in processes]
+    return Group(
+        kind=first.kind,
+        file=members.place.file if members.place else None,
+        line=members.place.line if members.place else None,
+        count=sum(_at_once(members).values()),
+        started=sum(map(_was_started, members.children)),
+        start_method=first.method,
+        worker=mean_cost([first_weight(each) for each in processes], like, to_result),
+        peak=mean_cost([each.peak.most(first_weight(each)) for each in processes], like, to_result),
+        startup_seconds=round(
+            _mean(p.booted_at - at for p, at in started.items() if p.booted_at), 6
+        ),
+        imports=_phases(example, like) if example else None,
+        payload_bytes=heaviest.payload_bytes,
+        payload=_parts(heaviest.payload),
+        results=_results(members),
+        descriptor_limit=min(filter(None, limits), default=None),
+        restarts=_restarts(members),
+        recycles=first.recycles,
+        copied_bytes=round(_mean(each.peak.copied for each in processes)),
+        longest=max((each for p in processes for each in p.bulk), default=(0, None))[1],
+    )
+
+
+def busiest_moment(roster: Roster) -> list[Maker]:
+    """The maker of each worker that was alive in a rank when it had the most."""
+    makers = list(roster.makers())
+    moments = [
+        [other.maker for other in child.alive_with or () if other.maker in makers]
+        for child in roster.children()
+    ]
+    # A job that was stopped while it started workers would have started them all.
+    for maker in (each for each in makers if each.children[-1].alive_with is None):
+        before = [c.alive_with for c in maker.parent.children.values() if c.alive_with][-1:]
+        others = [c.maker for alive in before for c in alive if c.maker in set(makers) - {maker}]
+        moments.append([*others, *[maker] * maker.declared])
+    return max(moments, key=len, default=[])
+
+
+def _was_started(child: Child) -> bool:
+    return child.process is not None or child in (child.alive_with or ())
+
+
+def _mean(values: Iterable[float]) -> float:
+    return max(fmean(list(values) or [0.0]), 0.0)
+
+
+def _at_once(members: Members) -> dict[Process, int]:
+    """For each parent, the most of these workers that it had at once."""
+    found: dict[Process, int] = defaultdict(int)
+    for child in members.children:
+        alive = sum(each.maker in members.makers for each in child.alive_with or ())
+        found[child.maker.parent] = max(found[child.maker.parent], alive)
+    return found
+
+
+def _restarts(members: Members) -> int:
+    first = members.makers[0]
+    if first.kind == "DataLoader":
+        return max((len(m.children) - 1) // max(m.declared, 1) for m in members.makers)
+    if first.kind in ("Process", "Manager"):
+        return 0
+    at_once = _at_once(members)[first.parent]
+    own = [maker for maker in members.makers if maker.parent is first.parent]
+    return len(own) - 1 if sum(len(maker.children) for maker in own) > at_once else 0
+
+
+def _phases(recording: Recording, like: Cost) -> Phases:
+    totals = dict.fromkeys((INTERPRETER, ENTRIES, WORK), like.zero())
+    for node in recording.nodes.values():
+        top: Node | int = node
+        for _ in recording.nodes:  # Retried imports can make a loop of parents.
+            if isinstance(top, int):
+                totals[top] += Cost(node.own.private, node.own.commit, node.own.seconds)
+                break
+            top = top.parent
+    return Phases(*(cost.for_report() for cost in totals.values()))
+
+
+def _parts(parts: list[Part]) -> tuple[Part, ...]:
+    notable = [each for each in parts if each.bytes >= _NOTABLE_PART or each.tensors]
+    largest = sorted(notable, key=lambda each: -each.bytes)[:_MOST_PARTS]
+    most = max(notable, key=lambda each: each.tensors, default=None)
+    return (*largest, most) if most and most not in largest else tuple(largest)
+
+
+def _results(members: Members) -> Results | None:
+    processes = [each for each in members.measured if each.first and each.child]
+    if not processes:
+        return None
+    largest = max(processes, key=lambda each: (each.result[1], each.result[0]))
+    assert largest.child is not None
+    maker = largest.child.maker
+    at_once = maker.prefetch * maker.declared or maker.kept or maker.submitted
+    return Results(
+        sum(each.results for each in processes),
+        *largest.result,
+        at_once=at_once or _at_once(members)[maker.parent],
+        kept=bool(maker.kept),
+    )

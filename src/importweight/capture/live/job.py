@@ -1,0 +1,178 @@
+"""From a finished run to its Trace: the job's groups, and the imports of its heaviest worker."""
+
+import os
+import sys
+from collections.abc import Iterator
+from pathlib import Path
+
+from msgspec.structs import replace
+
+from importweight.capture.assemble import Setting, assemble
+from importweight.capture.distributions import Distributions
+from importweight.capture.failures import first_party_frame
+from importweight.capture.interpreter import identify
+from importweight.capture.launch import Outcome, Watcher
+from importweight.capture.live import faults, groups
+from importweight.capture.live.command import Command
+from importweight.capture.live.groups import Members
+from importweight.capture.live.launch import Run, launch
+from importweight.capture.live.roster import Process, Weight
+from importweight.capture.program import Facts, loaded_files, open_project
+from importweight.capture.recording import CodeFrame, Recording
+from importweight.model.cost import Cost
+from importweight.model.errors import UsageError
+from importweight.model.live import Group, Job
+from importweight.model.request import find_root
+from importweight.model.trace import Entry, Frame, Target, Trace
+from importweight.source.entries import find_entries
+from importweight.source.takings import find_takings
+
+_RUNTIMES = {
+    "DataLoader": "torch.utils.data",
+    "Pool": "multiprocessing.pool",
+    "ProcessPoolExecutor": "concurrent.futures.process",
+}
+
+
+def capture(command: Command, watcher: Watcher) -> Outcome:
+    with launch(command, watcher) as run:
+        if not any(process.executable for process in run.roster.processes):
+            printed = run.output.strip().rpartition("\n")[2][:200]
+            raise UsageError(
+                "No Python of the job loaded the probe, so nothing was measured"
+                + (f" (its last words: {printed})" if printed and run.ending.status else "")
+                + ". It needs CPython 3.6 or newer, without -I, -E or -S, and PYTHONPATH passed on."
+            )
+        return Outcome(_Builder(command, run).trace(), run.output)
+
+
+class _Builder:
+    def __init__(self, command: Command, run: Run) -> None:
+        self.run, self.roster = run, run.roster
+        parents = [maker.parent for maker in self.roster.makers()]
+        self.parent = parent = (parents or [p for p in self.roster.processes if p.executable])[0]
+        file, module, *args = parent.program or [str(command.script or ""), ""]
+        self.interpreter = identify(parent.executable)
+        directory = Path(self._first_directory(parent)).resolve()
+        path = (directory / file).resolve() if file and os.path.isfile(directory / file) else None
+        # The main file of an installed launcher says nothing of where the project is.
+        installed = path is None or path.is_relative_to(Path(self.interpreter.prefix).resolve())
+        root = find_root(directory if path is None or installed else path.parent, directory)
+        search_path = [str(directory / each) for each in parent.path] or self.interpreter.path
+        self.project = open_project(root, self.interpreter, search_path)
+        self.main = self.project.read(path, module or path.stem) if path else None
+        self.target = Target(
+            root=str(root),
+            label=command.label,
+            file=(self.project.relative(path) or str(path)) if path else None,
+            module=module.removesuffix(".__main__") or None,
+            args=tuple(args),
+            directory=str(directory),
+        )
+        places = {maker: self.locate(maker.frames) for maker in self.roster.makers()}
+        self.members = groups.gather(self.roster, places)
+        own = parent.peak if parent.children else parent.outside.most(Weight(0, 0))
+        self.like = Cost(0 if own.private >= 0 else None, 0 if own.commit >= 0 else None, 0.0)
+
+    def _first_directory(self, process: Process) -> str:
+        """Where the program was started: a rank may begin after its launcher has moved."""
+        while process.child:
+            process = process.child.maker.parent
+        return process.directory
+
+    def locate(self, frames: list[CodeFrame]) -> Frame | None:
+        return first_party_frame(frames, self.target, self.project)
+
+    def trace(self) -> Trace:
+        run = self.run
+        summaries: list[Group] = []
+        best: tuple[tuple[bool, int], Members, Recording] | None = None
+        for members in self.members:
+            recording = run.recording(members.example)
+            summaries.append(group := groups.summarize(members, recording, self.like))
+            weight = max(group.count, 1) * group.worker.size(run.machine.metric)
+            rank = (group.kind != "Manager", weight)
+            if recording and (best is None or rank > best[0]):
+                best = (rank, members, recording)
+        trace = self._imports(*(best[1:] if best else (None, Recording())))
+        found = tuple(faults.find_faults(self.roster, self.members, self.main, self.locate))
+        failure = faults.find_failure(
+            self.roster, run.ending, found, tuple(summaries), run.referee.vanished, self.locate
+        )
+        chosen = self.members.index(best[1]) if best else 0
+        return replace(
+            trace,
+            mode="live",
+            start_method=summaries[chosen].start_method
+            if summaries
+            else trace.python.default_start_method(sys.platform),
+            failure=failure,
+            job=replace(self._job(summaries), faults=found),
+        )
+
+    def _imports(self, members: Members | None, recording: Recording) -> Trace:
+        project, example = self.project, members.example if members else None
+        setting = Setting(
+            self.target,
+            self.interpreter.python,
+            sys.platform,
+            self.run.machine,
+            (),
+            project,
+            Distributions(),
+            self.main,
+        )
+        trace = assemble(recording, setting, 0.0)
+        starts = [*filter(None, [self.main]), *loaded_files(trace, project)]
+        files = project.closure(starts, later=True)
+        facts = Facts(project)
+        sources = [facts.of(parsed) for parsed in files]
+        entries = tuple(dict.fromkeys(self._entries()))
+        weight = groups.first_weight(example) if example else Weight()
+        seconds = weight.time - example.child.started_at if example and example.child else 0.0
+        if example and not example.booted_at and recording.last:
+            weight = groups.seen_weight(example, Weight(*recording.last[:3]))
+            seconds = sum(module.own.seconds for module in trace.modules)
+        return replace(
+            trace,
+            entries=entries or tuple(find_entries(project, files, self.main)),
+            worker=groups.mean_cost([weight], self.like, seconds),
+            shared_bytes=weight.shared if weight.shared >= 0 else None,
+            sources=tuple(sources),
+            takings=find_takings(project, sources),
+            search_path=(),  # It would give away PYTHONPATH.
+        )
+
+    def _entries(self) -> Iterator[Entry]:
+        for members in self.members:
+            found = [entry for process in members.measured for entry in process.entries]
+            sent = {(entry.module, entry.name) for entry in found if entry.role == "entry"}
+            yield from (e for e in found if e.role == "entry" or (e.module, e.name) not in sent)
+            if found and (runtime := _RUNTIMES.get(members.makers[0].kind or "")):
+                yield Entry(runtime, role="runtime", guessed=True)
+
+    def _job(self, summaries: list[Group]) -> Job:
+        roster, referee = self.roster, self.run.referee
+        ranks = max(roster.expected_ranks(), referee.ranks_at_once)
+        parents = {maker.parent for maker in roster.makers()} or {self.parent}
+        own = [groups.seen_weight(each, each.peak) for each in parents]
+        share = Weight(*(max(each, 0) // ranks for each in referee.helpers[:2]))
+        costs = {
+            maker: group.peak if group.count else self._only_payload(group)
+            for members, group in zip(self.members, summaries, strict=True)
+            for maker in members.makers
+        }
+        alive = [costs[maker] for maker in groups.busiest_moment(roster)]
+        weights = [Weight(each.size("private"), each.size("commit")) for each in alive]
+        return Job(
+            ranks=ranks,
+            workers=len(alive),
+            parent=groups.mean_cost(own, self.like) + groups.mean_cost([share], self.like),
+            worker=groups.mean_cost(weights, self.like),
+            groups=tuple(summaries),
+            stopped_early=self.run.ending.reason == "done",
+        )
+
+    def _only_payload(self, group: Group) -> Cost:
+        """The least that a worker would have cost, had it been started."""
+        return self.like + Cost(group.payload_bytes, group.payload_bytes, 0.0)

@@ -1,0 +1,259 @@
+"""Fold the events of a job's processes into who started whom, and how far each has got."""
+
+import math
+import time
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass, field
+from typing import NamedTuple, cast, get_args
+
+from importweight.capture.recording import CodeFrame, read_frames
+from importweight.capture.records import Record
+from importweight.model.live import Kind, Part
+from importweight.model.machine import StartMethod
+from importweight.model.trace import SCRIPT, Entry
+
+
+class Weight(NamedTuple):
+    """Bytes are -1 where the system cannot measure them."""
+
+    private: int = -1
+    commit: int = -1
+    shared: int = -1
+    copied: int = 0
+    time: float = 0.0
+
+    def most(self, other: "Weight") -> "Weight":
+        return Weight._make(map(max, self, other))
+
+
+class Sighting(NamedTuple):
+    """A fault, as the probe reported it."""
+
+    kind: str
+    subject: str
+    detail: str
+    """A name, or a traceback, which may hold data and so stays out of the Trace."""
+    process: "Process"
+    maker: "Maker | None"
+    at: float
+
+
+@dataclass(eq=False)
+class Maker:
+    """A loader, pool or executor, or a line that makes plain processes."""
+
+    parent: "Process"
+    kind: Kind | None = None
+    """None for one that makes ranks, or has started nothing."""
+    method: StartMethod = "spawn"
+    declared: int = 1
+    prefetch: int = 0
+    dataset: str = ""
+    recycles: bool = False
+    frames: list[CodeFrame] = field(default_factory=list)
+    children: list["Child"] = field(default_factory=list)
+    submitted: int = 0
+    kept: int = 0
+    """The most results that one call collects."""
+    payload_bytes: int = 0
+    payload: list[Part] = field(default_factory=list)
+    descriptor_limit: int = 0
+
+    @property
+    def makes_workers(self) -> bool:
+        """A process that starts others is a rank, and so are those made beside it."""
+        ranks = (child.process.children for child in self.children if child.process)
+        return bool(self.kind and self.children) and not (self.kind == "Process" and any(ranks))
+
+
+@dataclass(eq=False)
+class Child:
+    """A process as its parent saw it. `process` is its own account, once it has given one."""
+
+    maker: Maker
+    started_at: float
+    process: "Process | None" = None
+    alive_with: list["Child"] | None = None
+    """All that its parent had running once it was started. None while it is being started."""
+    stopped: bool = False
+    status: int | None = None
+    failed_at: float | None = None
+
+
+@dataclass(eq=False)
+class Process:
+    pid: int
+    executable: str = ""
+    directory: str = ""
+    ranks: int = 1
+    """What its launcher told it."""
+    program: list[str] = field(default_factory=list)
+    """The main file, the main module, and the arguments."""
+    path: list[str] = field(default_factory=list)
+    makers: dict[str, Maker] = field(default_factory=dict)
+    children: dict[str, Child] = field(default_factory=dict)
+    child: Child | None = None
+    traced: bool = False
+    state: str = "starting"
+    changed_at: float = field(default_factory=time.monotonic)
+    booted_at: float | None = None
+    first: Weight | None = None
+    """At its first result."""
+    last: Weight = field(default_factory=Weight)
+    peak: Weight = field(default_factory=Weight)
+    outside: Weight = field(default_factory=Weight)
+    """The most that was seen from outside."""
+    results: int = 0
+    result: tuple[int, int, int] = (0, 0, 0)
+    """The bytes, tensors and tensor bytes of its first result."""
+    descriptor_limit: int = 0
+    keeps_back: bool = False
+    entries: list[Entry] = field(default_factory=list)
+    bulk: list[tuple[int, str]] = field(default_factory=list)
+
+
+class Roster:
+    def __init__(self) -> None:
+        self.processes: list[Process] = []
+        self.by_pid: dict[int, Process] = {}
+        self.sightings: list[Sighting] = []
+        self.damaged = False
+        self._unclaimed: dict[Process, tuple[int, str]] = {}
+
+    def feed(self, batches: Iterable[tuple[int, list[Record]]]) -> None:
+        for pid, records in batches:
+            for kind, *fields in records:
+                if kind == "hello" or pid not in self.by_pid:  # Ids are used again.
+                    self.by_pid[pid] = Process(pid)
+                    self.processes.append(self.by_pid[pid])
+                try:
+                    getattr(self, f"_on_{kind}")(self.by_pid[pid], *fields)
+                except (AttributeError, TypeError, ValueError, LookupError):
+                    self.damaged = True
+        # A worker's file may be read before its parent's.
+        for process, (pid, serial) in list(self._unclaimed.items()):
+            if pid in self.by_pid and (child := self.by_pid[pid].children.get(serial)):
+                child.process, process.child = process, child
+                del self._unclaimed[process]
+
+    def makers(self) -> Iterator[Maker]:
+        """Those of workers."""
+        return (m for process in self.processes for m in process.makers.values() if m.makes_workers)
+
+    def children(self) -> list[Child]:
+        return [child for maker in self.makers() for child in maker.children]
+
+    def expected_ranks(self) -> int:
+        makers = (maker for process in self.processes for maker in process.makers.values())
+        made = (len(m.children[-1].alive_with or ()) for m in makers if _makes_ranks(m))
+        return max([1, *made, *(process.ranks for process in self.processes)])
+
+    def _on_hello(self, process: Process, executable: str, directory: str, ranks: str) -> None:
+        process.executable, process.directory, process.ranks = executable, directory, _count(ranks)
+
+    def _on_program(self, process: Process, file: str, module: str, *arguments: str) -> None:
+        process.program = [file, module, *arguments]
+
+    def _on_path(self, process: Process, *path: str) -> None:
+        process.path = list(path)
+
+    def _on_maker(self, process: Process, number: str, kind: str, *fields: str) -> None:
+        maker = _maker(process, number)
+        method, declared, prefetch, maker.dataset, recycles = fields
+        maker.kind = cast("Kind", kind) if kind in get_args(Kind) else None
+        if method in ("fork", "forkserver"):  # loky's own method is a kind of spawn.
+            maker.method = cast("StartMethod", method)
+        maker.declared, maker.prefetch = _count(declared), _count(prefetch)
+        maker.recycles = recycles == "1"
+
+    def _on_made(self, process: Process, number: str, *frames: str) -> None:
+        _maker(process, number).frames = read_frames(frames)
+
+    def _on_submit(self, process: Process, number: str, results: str, kept: str) -> None:
+        maker = _maker(process, number)
+        maker.submitted += _count(results)
+        maker.kept = max(maker.kept, _count(results) * (kept == "1"))
+
+    def _on_start(self, process: Process, serial: str, number: str, *fields: str) -> None:
+        weight = _weight(*fields)
+        child = process.children[serial] = Child(_maker(process, number), weight.time)
+        child.maker.children.append(child)
+        process.peak = process.peak.most(weight)
+
+    def _on_started(self, process: Process, serial: str, *alive: str) -> None:
+        process.children[serial].alive_with = list(filter(None, map(process.children.get, alive)))
+
+    def _on_stopped(self, process: Process, serial: str) -> None:
+        if child := process.children.get(serial):
+            child.stopped = True
+
+    def _on_died(self, process: Process, serial: str, status: str) -> None:
+        child = process.children[serial]
+        child.status, child.failed_at = int(status), time.monotonic()
+
+    def _on_payload(self, process: Process, number: str, size: str, limit: str, *rest: str) -> None:
+        maker = _maker(process, number)
+        rows = zip(*[iter(rest)] * 4, strict=True)
+        maker.payload += [Part(p, _count(b), _count(t), m == "1") for p, b, t, m in rows]
+        maker.payload_bytes += _count(size)
+        maker.descriptor_limit = maker.descriptor_limit or _count(limit)
+
+    def _on_worker(self, process: Process, parent: str, serial: str, traced: str) -> None:
+        self._unclaimed[process] = (int(parent), serial)
+        process.traced = traced == "1"
+
+    def _on_entry(self, process: Process, role: str, module: str, name: str) -> None:
+        module = SCRIPT if module == "__main__" else module
+        process.entries.append(Entry(module, name, "entry" if role == "entry" else "payload", True))
+
+    def _on_bulk(self, process: Process, path: str, length: str) -> None:
+        process.bulk.append((_count(length), path))
+
+    def _on_state(self, process: Process, state: str, *fields: str) -> None:
+        weight = process.last = _weight(*fields[:5])
+        process.state, process.changed_at = state, time.monotonic()
+        process.peak = process.peak.most(weight)
+        process.booted_at = process.booted_at or weight.time
+        if fields[5:]:
+            process.results = _count(fields[5])
+            process.first = process.first or (weight if process.results else None)
+
+    def _on_result(
+        self, process: Process, size: str, tensors: str, shared: str, limit: str
+    ) -> None:
+        process.result = (_count(size), _count(tensors), _count(shared))
+        process.descriptor_limit = _count(limit)
+
+    def _on_held(self, process: Process, keeps_back: str) -> None:
+        process.state, process.changed_at = "held", time.monotonic()
+        process.keeps_back = keeps_back == "1"
+
+    def _on_fault(self, process: Process, kind: str, subject: str, detail: str, *of: str) -> None:
+        maker = _maker(process, of[0]) if of else None
+        self.sightings.append(Sighting(kind, subject, detail, process, maker, time.monotonic()))
+
+    def _on_exit(self, process: Process) -> None:
+        process.state = "ended"
+
+    def _on_lost(self, process: Process) -> None:
+        self.damaged = True
+
+
+def _makes_ranks(maker: Maker) -> bool:
+    return bool(maker.children) and not maker.makes_workers
+
+
+def _maker(process: Process, number: str) -> Maker:
+    return process.makers.setdefault(number, Maker(process))
+
+
+def _count(text: str) -> int:
+    if not -1 <= int(text) < 2**50:
+        raise ValueError(text)
+    return int(text)
+
+
+def _weight(clock: str, private: str, commit: str, shared: str, copied: str = "0") -> Weight:
+    if not (math.isfinite(float(clock)) and 0 <= float(clock) < 2**40):
+        raise ValueError(clock)
+    return Weight(_count(private), _count(commit), _count(shared), _count(copied), float(clock))

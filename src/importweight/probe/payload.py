@@ -1,0 +1,170 @@
+"""Weigh what a worker is sent, by attribute, during the one pickling that happens anyway."""
+
+import sys
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from typing import Any
+
+_GIB = 1 << 30
+_WORTH_CHECKING = 64 << 20
+_COPIES_WHILE_PICKLING = 3
+_SPARE_DESCRIPTORS = 64
+_FORK_SERVER_DESCRIPTORS = 250
+_DEEPEST, _MOST_LABELS, _MOST_ITEMS = 200, 20000, 32
+
+
+class Counter:
+    """A file that counts what passes through it."""
+
+    def __init__(self, file: "Any") -> None:
+        self.file = file
+        self.size = 0
+
+    def write(self, data: "Any") -> "Any":
+        self.size += memoryview(data).nbytes
+        return self.file.write(data)
+
+
+class Scales:
+    """Sees each object before it is pickled. What has no name goes to the last that had one."""
+
+    def __init__(self, live: "Any", maker: "Any", roots: "list[tuple[str, Any]]") -> None:
+        self.live, self.maker, self.contents = live, maker, live.probe.contents
+        self.labels: "dict[int, tuple[str, Any]]" = {}
+        self.seen: "dict[int, Any]" = {}
+        self.path = self.owner = ""
+        self.last: "Any" = None
+        self.parts: "dict[str, list[int]]" = {}
+        self.part = [0, 0, 0, 0]  # bytes known, bytes guessed, tensors, mapped bytes
+        self.storages: "set[int]" = set()
+        self.total = self.mapped = self.copy = 0
+        self.most_tensors = -1
+        self.overflowed = False
+        self.label(roots)
+
+    def label(self, named: "list[tuple[str, Any]]") -> None:
+        for path, value in named:
+            kind = type(value)
+            if kind not in self.contents.SCALARS or (kind in (str, bytes) and len(value) > 1000):
+                self.labels.setdefault(id(value), (path, value))
+
+    def see(self, value: "Any") -> "Any":
+        self.last = value
+        kind, key = type(value), id(value)
+        if key in self.labels and key not in self.seen:
+            self.enter(value)
+        if kind is str or kind is bytes or kind is bytearray:
+            size = len(value)
+            if size < 1000:
+                self.part[1] += size + 3
+            elif size == self.copy:  # The contents of the array that has just been counted.
+                self.copy = 0
+            elif self.is_new(value):
+                self.add(size)
+        elif kind is int or kind is tuple or kind is list or kind is dict:
+            self.part[1] += 3
+        elif kind is float:
+            self.part[1] += 9
+        else:
+            return self.see_object(value)
+        return None
+
+    def is_new(self, value: "Any") -> bool:
+        new = -id(value) not in self.seen
+        self.seen[-id(value)] = value
+        return new
+
+    def enter(self, value: "Any") -> None:
+        self.seen[id(value)] = value
+        self.path = self.owner = self.labels[id(value)][0]
+        while self.owner.endswith("]") and self.owner.count("[") > self.owner.startswith("args["):
+            self.owner = self.owner.rpartition("[")[0]
+        self.part = self.parts.setdefault(self.owner, [0, 0, 0, 0])
+        long = type(value) in (list, tuple, dict) and len(value) > _MOST_ITEMS
+        if not long and len(self.path) < _DEEPEST and len(self.labels) < _MOST_LABELS:
+            members = self.contents.members(value, _MOST_ITEMS)
+            self.label([(self.path + step, item) for step, item in members])
+
+    def see_object(self, value: "Any") -> "Any":
+        self.part[1] += 8
+        size = self.contents.array_bytes(value)
+        if size >= 0 and self.is_new(value):
+            self.copy = size
+            if _is_mapped(value):
+                self.part[3] += size
+                self.mapped += size
+            self.add(size)
+        storage = self.contents.storage_of(value) if size < 0 else None
+        if storage and storage[0] not in self.storages:
+            self.storages.add(storage[0])
+            self.part[2] += 1
+            self.overflowed = self.overflowed or 0 < self.tensor_limit() < len(self.storages)
+        # Past the limit tensors are only counted, and the job is then stopped.
+        return "tensor" if storage and self.overflowed else None
+
+    def tensor_limit(self) -> int:
+        if self.most_tensors < 0:
+            self.limit = limit = self.live.descriptor_limit()
+            self.most_tensors = limit and max(limit - _SPARE_DESCRIPTORS, 1)
+            if limit and self.maker.method == "forkserver":
+                self.limit = min(limit, _FORK_SERVER_DESCRIPTORS)
+                self.most_tensors = min(self.most_tensors, self.limit)
+        return self.most_tensors
+
+    def add(self, size: int) -> None:
+        self.part[0] += size
+        self.total += size
+        if self.total > _WORTH_CHECKING and self.is_too_large():
+            self.stop("large-payload")
+
+    def is_too_large(self) -> bool:
+        limits = [self.live.rlimit(name) for name in ("RLIMIT_AS", "RLIMIT_DATA")]
+        room = min([self.live.probe.settings["room"], *filter(None, limits)])
+        cannot = sys.version_info < (3, 8) or sys.platform == "win32"
+        return bool(
+            self.total * (_COPIES_WHILE_PICKLING + self.maker.declared) > room
+            or (cannot and self.total >= 4 * _GIB)
+            or self.mapped >= 2 * _GIB
+        )
+
+    def stop(self, kind: str) -> None:
+        self.report(None)
+        self.live.events.send("fault", kind, self.owner, "", self.maker.number)
+        self.live.hold()
+
+    def report(self, written: "int | None") -> None:
+        guessed = sum(part[1] for part in self.parts.values())
+        total = self.total + guessed if written is None else written
+        scale = max(total - self.total, 0) / max(guessed, 1)
+        fields: "list[object]" = []
+        for path, (known, rest, tensors, mapped) in self.parts.items():
+            fields += (path, known + int(rest * scale), tensors, int(mapped > 0))
+        limit = self.limit if self.storages else 0
+        self.live.events.send("payload", self.maker.number, total, limit, *fields)
+
+
+def _is_mapped(array: "Any") -> bool:
+    while getattr(array, "base", None) is not None:
+        array = array.base
+    return type(array).__name__ == "mmap"
+
+
+def dump(live: "Any", maker: "Any", roots: "Any", obj: "Any", file: "Any", protocol: "Any") -> None:
+    scales, counter = Scales(live, maker, roots), Counter(file)
+    base = sys.modules["multiprocessing.reduction"].ForkingPickler
+    watching = type("ForkingPickler", (base,), {"persistent_id": staticmethod(scales.see)})
+    try:
+        watching(counter, protocol).dump(obj)
+    except (OSError, MemoryError):
+        scales.report(None)
+        raise
+    except Exception:
+        culprit = scales.last
+        name = getattr(culprit, "__qualname__", None) if callable(culprit) else None
+        kind = f"{type(culprit).__module__}.{type(culprit).__name__}".replace("builtins.", "")
+        live.fault("unpicklable", scales.path, name if type(name) is str else kind, maker.number)
+        raise
+    if scales.overflowed:
+        scales.stop("descriptor-limit")
+    scales.report(counter.size)

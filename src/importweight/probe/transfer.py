@@ -1,0 +1,83 @@
+"""Watch objects being pickled for other processes, and failing to arrive."""
+
+import sys
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from typing import Any
+
+_NO_DESCRIPTORS = ("Too many open files", "items of ancdata")
+
+
+def install(live: "Any") -> None:
+    live.after_loading(("multiprocessing.reduction",), _patch, live)
+
+
+def _patch(module: "Any", live: "Any") -> None:
+    pickler = module.ForkingPickler
+    plain_dumps, plain_loads = pickler.dumps.__func__, pickler.loads
+
+    def probed_dump(obj: "Any", file: "Any", protocol: "Any" = None) -> None:
+        maker = getattr(live.local, "first_of", None)
+        if maker is None or type(obj) is dict:
+            return dump(obj, file, protocol)  # type: ignore[no-any-return]
+        roots = live.probe.contents.roots_of(obj)
+        return live.probe.payload.dump(live, maker, roots, obj, file, protocol)  # type: ignore[no-any-return]
+
+    def probed_dumps(cls: "Any", obj: "Any", protocol: "Any" = None) -> "Any":
+        try:
+            roots = _first_task(live, obj)
+            if roots is None:
+                return plain_dumps(cls, obj, protocol)
+            buffer = module.io.BytesIO()
+            live.probe.payload.dump(live, live.submitting, roots, obj, buffer, protocol)
+            return buffer.getbuffer()
+        except Exception as error:
+            _notice(live, error, False)
+            raise
+
+    def probed_loads(*args: "Any", **kwargs: "Any") -> "Any":
+        try:
+            return plain_loads(*args, **kwargs)
+        except Exception as error:
+            _notice(live, error, True)
+            raise
+
+    dump = live.wrap(module, "dump", probed_dump)
+    pickler.dumps, pickler.loads = classmethod(probed_dumps), staticmethod(probed_loads)
+
+
+def _first_task(live: "Any", obj: "Any") -> "list[tuple[str, Any]] | None":
+    """Its function and arguments, if `obj` is the first task of the pool that was last used."""
+    maker = live.submitting
+    if maker is None or maker.weighed_task:
+        return None
+    if type(obj).__name__ == "_CallItem":
+        function, args = obj.fn, (obj.args, obj.kwargs)
+        if type(function).__name__ == "partial" and function.func.__name__ == "_process_chunk":
+            function = function.args[0]
+    elif sys._getframe(2).f_code.co_name == "send" and type(obj) is tuple and len(obj) == 5:
+        function, args = obj[2], obj[3:]
+        if getattr(function, "__name__", "") in ("mapstar", "starmapstar"):
+            function, args = obj[3][0]
+    else:
+        return None
+    maker.weighed_task = True
+    return [("function", function), ("arguments", args)]
+
+
+def _notice(live: "Any", error: Exception, receiving: bool) -> None:
+    """These failures often end only a helper thread, and then the job hangs without a word."""
+    text = live.probe.worker.traceback()
+    if any(words in str(error) for words in _NO_DESCRIPTORS):
+        live.fault("descriptor-limit", "", text)
+    elif receiving and "rebuild_storage" in text and isinstance(error, (EOFError, OSError)):
+        if not (live.worker or _is_ending()):
+            live.fault("sender-gone", "", text)
+    elif receiving and live.worker and live.worker.kind != "Process":
+        live.fault("unstarted", type(error).__name__, text)
+
+
+def _is_ending() -> bool:
+    """A loader that shuts down loses the batches still in flight, and means to."""
+    return bool(sys.modules["threading"].current_thread().daemon)
