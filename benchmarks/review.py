@@ -10,7 +10,8 @@ from pathlib import Path
 
 import importweight
 
-PACKAGES, MODULES_EACH, OWN_MODULES, IMPORTS_EACH = 58, 100, 200, 10
+PACKAGES, MODULES_EACH, OWN_MODULES, IMPORTS_EACH = 60, 100, 200, 10
+SCRIPT_IMPORTS = 40
 REPEATS = 3
 COMMANDS = [
     *(f"graph new.json -o out.{form}" for form in ("svg", "png", "pdf", "dot", "mmd", "html")),
@@ -57,10 +58,11 @@ def _save_traces(folder: Path, libraries: Path) -> None:
         imported = [*chance.sample(own, min(3, len(own))), *chance.sample(reached, 4), reached[-1]]
         _write(folder / f"own{number}.py", _imports(imported) + _using(imported))
         own.append(f"own{number}")
-    for name, imported in (("old", own[: OWN_MODULES * 9 // 10]), ("new", own)):
+    direct = own[:: -(OWN_MODULES // SCRIPT_IMPORTS)][::-1]
+    for name, imported in (("old", direct[:-4]), ("new", direct)):
         guard = "if __name__ == '__main__':\n    main()\n"
         _write(folder / "train.py", _imports(imported) + _using(imported) + guard)
-        _time(folder, f"train.py --entry own20:main --save {name}.json", PYTHONPATH=str(libraries))
+        _time(folder, f"train.py --entry own19:main --save {name}.json", PYTHONPATH=str(libraries))
 
 
 def _imports(modules: list[str]) -> str:

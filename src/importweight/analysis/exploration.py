@@ -12,7 +12,7 @@ from importweight.model.cost import Metric
 from importweight.model.exploration import Branch, Choice, Exploration, Holding, Wiring
 from importweight.model.sizes import MIB
 from importweight.model.trace import INTERPRETER, SCRIPT
-from importweight.model.wording import place
+from importweight.model.wording import place, printable
 
 MOST_CHOICES = 200
 _FIRST_MODULE = 1 + len(ORIGINS)  # In the tree, the worker and the origins come first.
@@ -48,12 +48,12 @@ def _tree(grouping: Grouping, metric: Metric) -> Iterator[Branch]:
     for node, module in enumerate(trace.modules):
         parent = origins.get(module.parent, _FIRST_MODULE + module.parent)
         yield Branch(
-            name=trace.label(node),
-            group=grouping.names[node],
+            name=printable(trace.label(node)),
+            group=printable(grouping.names[node]),
             parent=0 if module.name == SCRIPT else parent,
             size=module.own.size(metric),
             seconds=round(module.own.seconds, 5),
-            place=place(file_of(module.parent), module.line),
+            place=printable(place(file_of(module.parent), module.line)),
             first_party=module.first_party or module.name == SCRIPT,
             failed=module.failed,
             node=node,
@@ -67,8 +67,14 @@ def _holdings(grouping: Grouping) -> Iterator[Holding]:
         if group.modules or group.size >= MIB:
             seconds = sum(trace.modules[node].own.seconds for node in group.nodes)
             release = "your code" if group.first_party else releases.get(name, "")
-            branch = _FIRST_MODULE + group.head
-            yield Holding(name, release, group.size, round(seconds, 5), group.modules, branch)
+            yield Holding(
+                name=printable(name),
+                release=printable(release),
+                size=group.size,
+                seconds=round(seconds, 5),
+                modules=group.modules,
+                branch=_FIRST_MODULE + group.head,
+            )
 
 
 def _choices(savings: Savings, planner: Planner) -> Iterator[Choice]:
@@ -78,16 +84,19 @@ def _choices(savings: Savings, planner: Planner) -> Iterator[Choice]:
     sites.update((s, [s]) for s in graph.steps.values() if s in planned or s in planner.objections)
     sites.update((step, [step]) for step in planner.guarding.movable)
     floor = graph.reach(closed={cut.gate for cuts in sites.values() for cut in cuts})
+    leading = _leading_to_weight(savings, floor, metric)
     ranked = []
     for site, cuts in sites.items():
         saves, loaded = savings.saves(site).size(metric), savings.loaded(site).size(metric)
         chosen = [cut for cut in cuts if cut in planned]
         rest = [cut for cut in cuts if cut not in planned]
-        if loaded < MIB and not _leads_to_weight(graph, rest, floor, metric):
+        if loaded < MIB and leading.isdisjoint(cut.node for cut in rest):
             rest = []
         for part in filter(None, (chosen, rest)):
             choice = _choice(planner, site, part, max(loaded, 0), planned=part is chosen)
-            ranked.append(((part is rest, -max(saves, 0) // MIB, -loaded // MIB), choice))
+            ranked.append(
+                ((part is rest, -(max(saves, 0) // MIB), -(max(loaded, 0) // MIB)), choice)
+            )
     return (choice for _, choice in sorted(ranked, key=lambda pair: pair[0]))
 
 
@@ -110,17 +119,17 @@ def _choice(
     )
 
 
-def _leads_to_weight(graph: Graph, cuts: list[Cut], floor: set[int], metric: Metric) -> bool:
-    """Stops at the first MiB, so that asking about every line stays cheap."""
-    found = {cut.node for cut in cuts} - floor
-    pending, size = list(found), 0
-    while pending and size < MIB:
-        node = pending.pop()
-        size += max(graph.size(node, metric), 0)
-        new = set(graph.successors[node]).difference(found).difference(floor)
+def _leading_to_weight(savings: Savings, floor: set[int], metric: Metric) -> set[int]:
+    """The nodes that lead to a module which loaded a MiB and is not in `floor`."""
+    graph = savings.graph
+    modules = (node for node in range(len(graph.trace.modules)) if node not in floor)
+    pending = [node for node in modules if savings.loading.total(node).size(metric) >= MIB]
+    found = set(pending)
+    while pending:
+        new = set(graph.predecessors[pending.pop()]) - found - floor
         found |= new
         pending += new
-    return size >= MIB
+    return found
 
 
 def _wiring(graph: Graph, metric: Metric) -> Wiring:

@@ -25,7 +25,7 @@ class Outline:
     def take(self, name: str, *, whole: bool = False) -> list[str]:
         """Show a group and the first-party modules on the way to it, or its `whole` way.
 
-        Returns the part of that way which is shown.
+        Returns that way, shown or not.
         """
         groups = self.grouping.groups
         way = self.grouping.way_to(groups[name].head)
@@ -43,7 +43,7 @@ class Outline:
             return []
         self._ways.append(way)
         self._ways += [self.grouping.way_to(groups[e].head) for e in steps if e in groups]
-        return [each for each in way if each in self.shown]
+        return list(way)
 
     def boxes(self) -> Iterator[Box]:
         for name in self.shown:

@@ -50,10 +50,11 @@ def outline_worker(savings: Savings, metric: Metric, view: View) -> Picture:
         view = dataclasses.replace(view, expand=tuple(expanded))
         chains, more = _choose(savings, outline, list(cuts), view, metric), []
     arrows = {(each.importer, each.imported): each for each in more} | outline.arrows(cuts)
+    chains = [[name for name in chain if name in outline.shown] for chain in chains]
     heavy = {pair for chain in chains for pair in pairwise(chain)}
     needed = _notably_needed(graph, grouping, metric) if trace.known_entries else {}
     marked = [
-        replace(arrow, heavy=pair in heavy, cuts=_cuts_on(graph, arrow, cuts.get(pair, set())))
+        replace(arrow, heavy=pair in heavy, cuts=_cuts_on(graph, arrow, cuts))
         for pair, arrow in arrows.items()
         if arrow.loads or focus or pair in cuts or pair in heavy or not _is_moot(pair, needed)
     ]
@@ -197,7 +198,8 @@ def _cut_lines(planner: Planner, grouping: Grouping) -> dict[Pair, set[int]]:
     return dict(lines)
 
 
-def _cuts_on(graph: Graph, arrow: Arrow, lines: set[int]) -> tuple[int, ...]:
+def _cuts_on(graph: Graph, arrow: Arrow, cuts: dict[Pair, set[int]]) -> tuple[int, ...]:
+    lines = cuts.get((arrow.importer, (*arrow.via, arrow.imported)[0]), set())
     statements = (graph.statement_at(arrow.file or "", line) for line in arrow.lines)
     return tuple(sorted(lines & {each.facts.line for each in statements if each}))
 

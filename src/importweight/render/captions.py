@@ -1,5 +1,6 @@
 """The words and shades of a Picture, the same in DOT and in Mermaid."""
 
+from collections import Counter
 from collections.abc import Iterator, Sequence
 
 from importweight.model.picture import Arrow, Box, Picture
@@ -15,6 +16,7 @@ NEEDED, CUT, GAINED, LOST = "#0072b2", "#b8397f", "#c24e00", "#0072b2"
 GAINED_FILL, LOST_FILL = "#ffd9b3", "#dcefff"
 
 _LONGEST_NAME, _LONGEST_WARNING, _MOST_LINES = 44, 300, 3
+_WIDEST_ROW = 10
 
 
 def signed_size(size: int) -> str:
@@ -24,6 +26,19 @@ def signed_size(size: int) -> str:
 
 def scale(picture: Picture) -> int:
     return max(picture.worker, picture.before or 0, 1)
+
+
+def is_wide(picture: Picture) -> bool:
+    """Whether so many boxes would stand side by side that it reads better from left to right."""
+    importers = {arrow.imported: arrow.importer for arrow in picture.arrows if arrow.loads}
+
+    def depth(name: str) -> int:
+        above = {name}
+        while (name := importers.get(name, name)) not in above:
+            above.add(name)
+        return len(above)
+
+    return max(Counter(depth(box.name) for box in picture.boxes).values()) > _WIDEST_ROW
 
 
 def colours(picture: Picture, box: Box) -> tuple[str, str]:
@@ -71,10 +86,12 @@ def box_details(box: Box) -> Iterator[str]:
     if box.kind == "others":
         yield "and the interpreter"
     if box.change in ("gained", "lost"):
-        yield f"{box.change}, {signed_size(box.growth)}" if box.size >= MIB / 20 else box.change
+        yield (
+            f"{box.change}, {signed_size(box.growth)}" if abs(box.growth) >= MIB / 4 else box.change
+        )
     elif box.growth:
         yield f"{format_size(box.size)} ({signed_size(box.growth)})"
-    elif box.size >= MIB / 20 or box.kind in ("package", "others"):
+    elif box.size >= MIB / 2 or box.kind in ("package", "others"):
         yield format_size(box.size)
     if box.needed is not None:
         whole = box.size - box.needed < MIB

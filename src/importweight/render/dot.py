@@ -12,13 +12,17 @@ from importweight.model.sizes import format_size
 from importweight.render import captions
 from importweight.render.captions import CUT, FAINT, GAINED, INK, LOST, MUTED, NEEDED, RAMP
 
-_FONT = "Helvetica,Arial,sans-serif"
+# An SVG is laid out with one system's font and read with another's. These two are equally wide.
+_FONT = "Verdana,DejaVu Sans,sans-serif"
+_PAD = "\N{NO-BREAK SPACE}"  # SVG drops an ordinary one.
 
 
 def render_dot(picture: Picture) -> str:
     dot = graphviz.Digraph("imports")
     dot.attr(fontname=_FONT, bgcolor="white", pad="0.15", nodesep="0.3", ranksep="0.26")
     dot.attr(label=f"<{_legend(picture)}>", labelloc="b", tooltip=" ")
+    if captions.is_wide(picture):
+        dot.attr(rankdir="LR", nodesep="0.15")
     dot.attr("node", fontname=_FONT, shape="box")
     dot.attr("edge", fontname=_FONT, fontsize="11", arrowsize="0.7")
     ids = {box.name: f"n{number}" for number, box in enumerate(picture.boxes)}
@@ -84,7 +88,10 @@ def _arrow(arrow: Arrow) -> dict[str, str]:
             width, style = 2.2, "solid" if arrow.change == "gained" else "dashed"
     ink = MUTED if colour == FAINT else colour
     strong = arrow.heavy or bool(arrow.cuts)
-    rows = [_font(f" {e} ", 12 if strong else 10, ink, strong) for e in captions.arrow_label(arrow)]
+    rows = [
+        _font(f"{_PAD}{e}{_PAD}", 12 if strong else 10, ink, strong)
+        for e in captions.arrow_label(arrow)
+    ]
     return {
         **({"label": f"<{_rows(rows)}>"} if rows else {}),
         "color": colour,
@@ -113,7 +120,7 @@ def _legend(picture: Picture) -> str:
 
 
 def _cell(text: str, attributes: str = "", ink: str = MUTED) -> str:
-    return f"<td {attributes}>{_font(f' {text} ', 10, ink)}</td>"
+    return f"<td {attributes}>{_font(f'{_PAD}{text}{_PAD}', 10, ink)}</td>"
 
 
 def _shades(picture: Picture) -> Iterator[str]:

@@ -6,7 +6,7 @@ from importweight.model.findings import Finding
 from importweight.model.report import Report
 from importweight.model.sizes import format_seconds
 from importweight.model.wording import place
-from importweight.render import summary
+from importweight.render import groups, summary
 from importweight.render.markup import block, code, escape
 
 _MOST_IMPORTS = 12
@@ -57,6 +57,15 @@ def _report(report: Report, tree: str) -> Iterator[str]:
     yield f"### {escape(summary.heading(report))}"
     yield (report.failure and f"**{escape(summary.failure(report))}**") or ""
     yield f"**{escape(summary.verdict(report))}** {escape(summary.worker(report))}"
+    made = [
+        [
+            *groups.figures(report, group),
+            f"{cell(groups.origin(group)[0])} {groups.origin(group)[1]}",
+            escape(groups.details(report, group)),
+        ]
+        for group in report.groups
+    ]
+    yield table([*map(str.capitalize, groups.TITLES), "Details"], made, right=3)
     rows = [
         [
             summary.size(report, row.saves),

@@ -13,7 +13,8 @@ _SETTINGS = "---\nconfig:\n  flowchart:\n    wrappingWidth: 360\n---\n"
 
 
 def render_mermaid(picture: Picture, *, heading: bool = True) -> str:
-    return _SETTINGS + "\n  ".join(["flowchart TD", *_lines(picture, heading)]) + "\n"
+    direction = "LR" if captions.is_wide(picture) else "TD"
+    return _SETTINGS + "\n  ".join([f"flowchart {direction}", *_lines(picture, heading)]) + "\n"
 
 
 def _lines(picture: Picture, heading: bool) -> Iterator[str]:

@@ -1,22 +1,23 @@
 """The answer of `why`, for a terminal and as Markdown."""
 
+import textwrap
 from collections.abc import Iterator, Sequence
 from itertools import pairwise
 
 from rich.console import RenderableType
-from rich.padding import Padding
-from rich.text import Text
+from rich.segment import Segment, Segments
+from rich.style import Style
 
 from importweight.model.incomplete import describe_failure
 from importweight.model.report import Link
 from importweight.model.sizes import format_seconds, format_size
-from importweight.model.why import Removal, Why
+from importweight.model.why import Removal, Route, Why
 from importweight.model.wording import count, place, series
 from importweight.render.markdown import document
 from importweight.render.markup import code, escape
 from importweight.render.terminal import Terminal
 
-_INDENT = 4
+_INDENT = "    "
 _ORIGINS = {
     "script": "The script loads it",
     "interpreter": "The interpreter loads it before the script starts",
@@ -32,12 +33,10 @@ def render_text(why: Why, terminal: Terminal) -> Iterator[RenderableType]:
     yield text(_headline(why), "bold")
     if lead := _lead(why):
         yield from (text(""), text(lead))
-    for route in why.routes:
-        where = text(place(route.file, route.line), "bold")
-        yield Padding(Text.assemble(where, text(f"  {route.statement}")), (0, 0, 0, 2))
-        yield _arrowed(_steps(route.chain), terminal)
+    # Laid out here, since rich takes seconds over the thousands of lines of a large project.
+    yield Segments(segment for route in why.routes for segment in _route(route, terminal))
     if not why.routes and why.chain:
-        yield _arrowed(_first_steps(why), terminal)
+        yield Segments(_arrowed(_first_steps(why), terminal))
     if advice := list(_advice(why)):
         yield from map(text, ["", *advice])
 
@@ -61,15 +60,28 @@ def render_markdown(why: Why) -> str:
     )
 
 
-def _arrowed(steps: list[str], terminal: Terminal) -> RenderableType:
+def _route(route: Route, terminal: Terminal) -> Iterator[Segment]:
+    where = terminal.text(place(route.file, route.line)).plain
+    statement = terminal.text(route.statement).plain
+    first, *rest = textwrap.wrap(
+        statement, terminal.width, initial_indent=" " * (len(where) + 4),
+        subsequent_indent=_INDENT * 2, break_long_words=False, break_on_hyphens=False,
+    ) or [""]  # fmt: skip
+    yield Segment(f"  {where}", Style(bold=True))
+    yield Segment("\n".join([f"  {first.lstrip()}", *rest, ""]))
+    yield from _arrowed(_steps(route.chain), terminal)
+
+
+def _arrowed(steps: list[str], terminal: Terminal) -> Iterator[Segment]:
     """Wrapped between steps, so that every line starts with an arrow."""
     lines: list[str] = []
     for step in (terminal.text(f"→ {each}").plain for each in steps):
-        if lines and len(f"{lines[-1]} {step}") <= terminal.width - _INDENT:
+        if lines and len(f"{lines[-1]} {step}") <= terminal.width:
             lines[-1] += f" {step}"
         else:
-            lines.append(step)
-    return Padding(terminal.text("\n".join(lines), "dim"), (0, 0, 0, _INDENT))
+            lines.append(_INDENT + step)
+    for line in lines:
+        yield from (Segment(line, Style(dim=True)), Segment.line())
 
 
 def _headline(why: Why) -> str:

@@ -1,0 +1,63 @@
+"""One measured project that the tests share, and a browser."""
+
+import shutil
+
+import pytest
+from review.chain import write_chain
+from support.projects import Project
+
+
+@pytest.fixture(scope="session")
+def measured(tmp_path_factory):
+    """The two traces of review.chain. Their sources are gone: a saved trace needs none."""
+    folder = tmp_path_factory.mktemp("chain").resolve()
+    project = Project(folder / "project")
+    traces = {}
+    for name, with_trainer in (("old.json", False), ("new.json", True)):
+        write_chain(project, with_trainer)
+        project.report("train.py", "--entry", "data:load", "--save", name)
+        traces[name] = project.read(name).encode()
+    shutil.rmtree(folder)
+    return traces
+
+
+@pytest.fixture
+def saved(project, measured):
+    """A folder with old.json and new.json."""
+    return project.write(measured)
+
+
+@pytest.fixture
+def graphviz():
+    if not shutil.which("dot"):
+        pytest.skip("Graphviz's dot is not on PATH")
+
+
+@pytest.fixture(scope="module")
+def browser():
+    playwright = pytest.importorskip("playwright.sync_api")
+    if not (chromium := shutil.which("chromium")):
+        pytest.skip("Chromium is not on PATH")
+    with playwright.sync_playwright() as driver:
+        yield driver.chromium.launch(executable_path=chromium)
+
+
+@pytest.fixture
+def open_page(browser):
+    """Opens a file. The test fails if the page logs an error or asks for anything else."""
+    context = browser.new_context(offline=True)
+    context.set_default_timeout(20_000)
+    problems = []
+
+    def visit(path):
+        page = context.new_page()
+        page.on("console", lambda message: problems.append(message.text))
+        page.on("pageerror", problems.append)
+        page.on("request", lambda r: r.url.startswith(("file:", "blob:")) or problems.append(r.url))
+        page.goto(path.as_uri())
+        page.wait_for_selector("#packages tbody tr")
+        return page
+
+    yield visit
+    context.close()
+    assert problems == []
