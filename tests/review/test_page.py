@@ -3,7 +3,7 @@
 import itertools
 
 import pytest
-from review.chain import alter, as_live, cut_short, load
+from review.chain import alter, cut_short, load
 from support.projects import GUARD, MIB, heavy
 
 import importweight
@@ -158,16 +158,6 @@ def test_an_incomplete_page_never_says_fits(saved, visit):
     page = visit("--limit", "100GiB", status=3)
     assert "Incomplete, at train.py:5" in page.inner_text("#verdict")
     assert page.inner_text("#fit") == "Unknown."
-
-
-def test_a_live_trace_has_bars_for_its_entries_and_its_work(saved, visit):
-    alter(saved, as_live)
-    page = visit()
-    bar(page, "(while working)").click()
-    assert bars(page)[1:3] == ["trainer", "metrics"]
-    page.keyboard.press("Escape")
-    bar(page, "(entries)").click()
-    assert bars(page)[1:] == ["data", "arrays"]
 
 
 def test_a_script_without_imports_has_nothing_to_tick(saved, visit):

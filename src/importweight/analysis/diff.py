@@ -3,6 +3,7 @@
 from collections import defaultdict
 from collections.abc import Iterator
 from dataclasses import replace as replace_field
+from pathlib import PureWindowsPath
 
 from msgspec.structs import replace
 
@@ -76,12 +77,17 @@ def find_warnings(old: Trace, new: Trace) -> Iterator[str]:
     if old.python.version != new.python.version:
         versions = f"Python {old.python.version} and {new.python.version}"
         yield f"The two come from different interpreters, {versions}. {again}"
-    elif old.platform == new.platform and old.python.executable != new.python.executable:
+    elif old.platform == new.platform and _home(old) != _home(new):
         paths = f"{old.python.executable} and {new.python.executable}"
         yield f"The two come from different interpreters, {paths}, whose packages may differ."
     if (old.mode, old.start_method) != (new.mode, new.start_method):
         ways = [f"{trace.mode} with {trace.start_method}" for trace in (old, new)]
         yield f"The two were measured differently, {ways[0]} and {ways[1]}. {again}"
+
+
+def _home(trace: Trace) -> PureWindowsPath:
+    """`python` and `python3` in one folder are one environment. This class reads both slashes."""
+    return PureWindowsPath(trace.python.executable).parent
 
 
 class _Contents:

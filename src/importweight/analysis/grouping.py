@@ -49,7 +49,7 @@ def origin_of(trace: Trace, node: int) -> Origin:
     if module.name == SCRIPT:
         return "script"
     if module.parent == INTERPRETER:
-        return "interpreter"
+        return "interpreter" if trace.start_method == "spawn" else "fork"
     return "entries" if module.parent == ENTRIES else "work"
 
 

@@ -10,8 +10,8 @@ from importweight.model.trace import Failure, Frame
 
 SCHEMA = 1
 
-Origin = Literal["script", "interpreter", "entries", "work"]
-"""Where a chain of first importers starts."""
+Origin = Literal["script", "interpreter", "fork", "entries", "work"]
+"""Where a chain of first importers starts. `fork`: in the process that the worker came from."""
 
 
 class Route(Struct, frozen=True):

@@ -18,7 +18,12 @@ from importweight.render.mermaid import render_mermaid
 from importweight.render.terminal import Terminal
 from importweight.render.text import VERDICT_STYLES, grid
 
-_ORIGINS = {"interpreter": "the interpreter", "entries": "the entries", "work": "while working"}
+_ORIGINS = {
+    "interpreter": "the interpreter",
+    "fork": "inherited",
+    "entries": "the entries",
+    "work": "while working",
+}
 
 
 def render_text(diff: Diff, terminal: Terminal, most: int) -> Iterator[RenderableType]:

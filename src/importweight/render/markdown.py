@@ -56,6 +56,9 @@ def render_refusals(report: Report) -> str:
 def _report(report: Report, tree: str) -> Iterator[str]:
     yield f"### {escape(summary.heading(report))}"
     yield (report.failure and f"**{escape(summary.failure(report))}**") or ""
+    if report.mode == "live" and not report.groups:
+        yield render_findings(report.findings)
+        return
     yield f"**{escape(summary.verdict(report))}** {escape(summary.worker(report))}"
     made = [
         [

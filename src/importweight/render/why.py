@@ -21,6 +21,7 @@ _INDENT = "    "
 _ORIGINS = {
     "script": "The script loads it",
     "interpreter": "The interpreter loads it before the script starts",
+    "fork": "A forked worker inherits it",
     "entries": "The worker loads it to receive its entries",
     "work": "The worker loads it while working",
 }
@@ -126,7 +127,7 @@ def _advice(why: Why) -> Iterator[str]:
         start = "Or, in the script alone," if why.must_go else "To be rid of it,"
         yield f"{start} {_removal(why, why.must_go_in_script)}"
     if why.routes and why.kept_by == "interpreter":
-        yield "No edit rids a worker of it: the interpreter loads it before the script starts."
+        yield f"Deferring these lines would not help. {_ORIGINS[why.origin or why.kept_by]}."
     if why.routes and why.kept_by == "entries":
         yield "Deferring these lines would not rid a worker of it: its entries need it."
     if why.deferred_in:

@@ -12,7 +12,7 @@ from importweight.model.exploration import Exploration
 from importweight.model.report import Report
 from importweight.model.sizes import format_size
 from importweight.model.wording import count, place, printable
-from importweight.render import summary
+from importweight.render import groups, summary
 
 _SCRIPTS = ("elements.js", "whatif.js", "icicle.js", "packages.js", "start.js")
 
@@ -33,6 +33,7 @@ def render_page(report: Report, exploration: Exploration, fix: str) -> str:
         exploration=exploration,
         fix=fix,
         summary=summary,
+        groups=groups,
         place=place,
         style=style,
         script=script,
