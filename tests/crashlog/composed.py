@@ -129,6 +129,12 @@ LOGS = {
         "scheduler": EXITED + "slurmstepd: error: Detected 1 oom_kill event in StepId=7.batch.\n",
         "launcher": TORCHRUN.format(-9),
         "the last line alone": PAGING,
+        "C++": "terminate called after throwing an instance of 'std::bad_alloc'\n" + EXITED,
+        "Rust": "memory allocation of 4096 bytes failed\n" + killed("Aborted"),
+        "an old scheduler": "error: Job 12 exceeded memory limit (9 > 8), being killed\n" + EXITED,
+        "zsh": "zsh: killed     python fit.py\nThere appear to be 21 leaked semaphore objects\n",
+        "system resources": windows(IMPORTING, "OSError: [WinError 1450] Insufficient resources"),
+        "OpenCV": windows(LOADING, "cv2.error: OpenCV(4.8.0) (-4:Insufficient memory) Failed"),
     },
     "large-payload": {
         "header overflow": traceback(
@@ -139,6 +145,10 @@ LOGS = {
         + windows(DUMPING, "MemoryError"),
         "in the child": windows(SPAWNED, "MemoryError")
         + windows(DUMPING, "BrokenPipeError: [Errno 32] Broken pipe"),
+        "a Windows pipe": windows(
+            [".multiprocessing/pool.py:worker", ".multiprocessing/connection.py:_get_more_data"],
+            "AssertionError",
+        ),
         "child alone": windows(SPAWNED, "_pickle.UnpicklingError: pickle data was truncated"),
     },
     "unpicklable": {
@@ -147,9 +157,20 @@ LOGS = {
         "child first": windows(SPAWNED, "EOFError: Ran out of input")
         + windows(DUMPING, "ValueError: ctypes objects containing pointers cannot be pickled"),
         "tail cut off": traceback(DUMPING, ""),
+        "rebuilt without its state": windows(
+            [*SPAWNED, "sets.py:__getattr__"], "RecursionError: maximum recursion depth exceeded"
+        )
+        + EXITED,
+        "another context's lock": traceback(
+            DUMPING, "RuntimeError: A SemLock created in a fork context is being shared"
+        ),
         "in a library's words": traceback(DUMPING, "NotImplementedError: no state to save"),
     },
     "missing-guard": {
+        "in a library's words": traceback(
+            [*RERUN, "fit.py:<module>", "+lightning/launcher.py:launch"],
+            'RuntimeError: guard the main function with an `if __name__ == "__main__"` clause.',
+        ),
         "start method": traceback(
             [*RERUN, "fit.py:<module>", ".multiprocessing/context.py:set_start_method"],
             "RuntimeError: context has already been set",
@@ -157,6 +178,14 @@ LOGS = {
         "tail cut off": traceback([*RERUN, "fit.py:<module>", STARTING[-1]], ""),
     },
     "missing-in-worker": {
+        "a changed folder": traceback(IMPORTING, "ModuleNotFoundError: No module named '_cv2'"),
+        "set under the guard": traceback(
+            [*RERUN, "fit.py:<module>:SIZE = args.size"], "NameError: name 'args' is not defined"
+        ),
+        "a debugger": traceback(
+            [*STARTING, ".multiprocessing/spawn.py:get_preparation_data"],
+            "AttributeError: module '__main__' has no attribute '__spec__'",
+        ),
         "piped script": traceback(RERUN, "FileNotFoundError: [Errno 2] No such file: '/a/<stdin>'"),
     },
     "module-level-work": {
@@ -165,6 +194,7 @@ LOGS = {
     },
     "descriptor-limit": {
         "ancdata": traceback(RECEIVING, "RuntimeError: received 0 items of ancdata"),
+        "select": traceback(WAITING, "ValueError: filedescriptor out of range in select()"),
         "in the sender": traceback(FEEDING, "OSError: [Errno 24] Too many open files")
         + traceback(RECEIVING, "EOFError"),
     },
@@ -172,6 +202,17 @@ LOGS = {
         "write": traceback(FEEDING, "RuntimeError: unable to write to file </torch_41_9>") + EXITED,
         "Windows": windows(
             LOADING, "RuntimeError: Couldn't open shared file mapping: <t_1>, error code: <1455>"
+        ),
+        "a block of one's own": windows(
+            [*LOADING, ".multiprocessing/shared_memory.py:__init__"], PAGING
+        ),
+        "joblib": traceback(
+            ["+joblib/_memmapping_reducer.py:__call__"], "OSError: [Errno 28] No space left"
+        )
+        + HANDLING
+        + traceback(
+            [*SCRIPT, "+joblib/parallel.py:_return_or_raise"],
+            "_pickle.PicklingError: Could not pickle the task to send it to the workers.",
         ),
         "bus error": killed("Bus error"),
     },
@@ -185,6 +226,15 @@ LOGS = {
     },
     "cuda-in-worker": {
         "old torch": traceback(LOADING, "RuntimeError: CUDA error: initialization error"),
+        "no context left": traceback(LOADING, "RuntimeError: CUDA error: busy or unavailable"),
+        "a tensor in the Dataset": windows(
+            [*DUMPING, "+torch/multiprocessing/reductions.py:reduce_tensor"],
+            "RuntimeError: cuda runtime error (801) : operation not supported",
+        ),
+        "pinned": traceback(
+            ["+torch/utils/data/_utils/pin_memory.py:pin_memory"],
+            "RuntimeError: cannot pin 'torch.cuda.FloatTensor' only dense CPU tensors can be",
+        ),
         "a context each": windows([*RERUN, "fit.py:<module>:model.cuda()"], GPU),
     },
     "worker-count": {
@@ -196,6 +246,7 @@ LOGS = {
     },
     "native-threads": {
         "OpenMP": "libgomp: Thread creation failed: Resource temporarily unavailable\n" + EXITED,
+        "Rust": "panicked at 'ThreadPoolBuildError { kind: IOError(Os { code: 11 }) }'\n" + EXITED,
         "buffers": "OpenBLAS error: Memory allocation still failed after 10 retries.\n" + EXITED,
     },
     "worker-died": {
@@ -230,7 +281,12 @@ LOGS = {
         "a download": traceback([*SCRIPT, ".ssl.py:read"], "ConnectionResetError: [Errno 104]"),
         "Ctrl-C": traceback(WAITING, "KeyboardInterrupt") + killed("Terminated"),
         "Ctrl-C at import": windows(IMPORTING, "KeyboardInterrupt"),
-        "a missing package": traceback(IMPORTING, "ModuleNotFoundError: No module named '_cv2'"),
+        "a missing package": traceback(SCRIPT, "ModuleNotFoundError: No module named 'cv2'"),
+        "a time limit": "*** JOB 5 CANCELLED AT 04:05 DUE TO TIME LIMIT ***\n" + killed("Killed"),
+        "a collective": "Watchdog caught collective operation timeout\n" + TORCHRUN.format(-6),
+        "workers abort in the clean-up": traceback(SCRIPT, GPU)
+        + "Exception ignored in: <function __del__>\n"
+        + killed("Aborted"),
         "source near the error": IPYTHON_SOURCE,
         "a healthy run": "num_workers=8\nepoch 1 MeanAbsoluteError: 0.31\ndone, exit code 0\n",
     },

@@ -182,6 +182,49 @@ CASES = {
     "memory in one process": Case(None, "bytearray(2 ** 60)"),
 }
 
+# These are the same on every version, or need this interpreter's packages.
+OTHER_CASES = {
+    "an exception that cannot be rebuilt": Case(
+        "unpicklable",
+        """
+        class Refused(Exception):
+            def __init__(self, code, reason):
+                super().__init__(code)
+        def fetch():
+            raise Refused(1, "busy")
+        if __name__ == "__main__":
+            ProcessPoolExecutor(1).submit(fetch).result()  # here
+        """,
+    ),
+    "a crash under faulthandler": Case(
+        "worker-died",
+        """
+        import faulthandler
+        def decode():
+            faulthandler.enable()
+            faulthandler._sigsegv()  # here
+        def load():
+            decode()
+        if __name__ == "__main__":
+            ProcessPoolExecutor(1).submit(load).result()
+        """,
+        posix_only=True,
+    ),
+    "under pytest": Case(
+        "unpicklable",
+        """
+        import pytest
+        def test_start():
+            spawn.Process(target=lambda: 1).start()  # here
+        def test_save():
+            pickle.dumps(lambda: 1)
+        if __name__ == "__main__":
+            os.environ["PYTEST_DISABLE_PLUGIN_AUTOLOAD"] = "1"
+            pytest.main(["job.py", "-q"])
+        """,
+    ),
+}
+
 TORCH_CASES = {
     "worker killed": Case(
         "memory-limit",

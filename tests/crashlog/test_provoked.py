@@ -7,14 +7,19 @@ import random
 
 import pytest
 from crashlog import damage
-from crashlog.provoked import CASES, TORCH_CASES, marked_line, provoke
+from crashlog.provoked import CASES, OTHER_CASES, TORCH_CASES, marked_line, provoke
 from hypothesis import given, settings
 from hypothesis import strategies as st
 from support.interpreters import find_python
 
 from importweight.crashlog.explain import explain_stream, explain_text
 
-RUNNABLE = {name: case for name, case in CASES.items() if os.name == "posix" or not case.posix_only}
+
+def runnable(cases):
+    return {name: case for name, case in cases.items() if os.name == "posix" or not case.posix_only}
+
+
+RUNNABLE = runnable(CASES)
 
 
 def first_code(explanation):
@@ -24,9 +29,17 @@ def first_code(explanation):
 @pytest.mark.parametrize("version", ["3.6", "3.11", "3.15"])
 @pytest.mark.parametrize("name", RUNNABLE)
 def test_names_the_cause_and_the_line(name, version):
-    case = CASES[name]
-    log = provoke(case, find_python(version))
+    log = provoke(CASES[name], find_python(version))
     assert "Traceback" in log
+    assert_explained(CASES[name], log)
+
+
+@pytest.mark.parametrize("name", runnable(OTHER_CASES))
+def test_other_layouts_and_directions(name):
+    assert_explained(OTHER_CASES[name], provoke(OTHER_CASES[name]))
+
+
+def assert_explained(case, log):
     explanation = explain_text(log)
     assert first_code(explanation) == case.code, log
     if line := marked_line(case):
@@ -34,7 +47,7 @@ def test_names_the_cause_and_the_line(name, version):
         assert (finding.file.rpartition("/")[2], finding.line) == ("job.py", line)
 
 
-@pytest.mark.skipif(os.name != "posix", reason="uses fork and signals")
+@pytest.mark.posix
 @pytest.mark.parametrize("name", TORCH_CASES)
 def test_dataloader_failures(name):
     if importlib.util.find_spec("torch") is None:

@@ -2,6 +2,7 @@
 
 import gzip
 import io
+import json
 import random
 
 import pytest
@@ -48,8 +49,9 @@ def test_legacy_code_pages_beside_utf_8(encoding, message):
         CRASH.replace("\n", "\r").encode(),
         CRASH.replace("\n", " ").encode(),
         repr(CRASH).encode(),
+        json.dumps({"outputs": [{"text": CRASH.splitlines(True)}]}, indent=1).encode(),
     ],
-    ids=["rotated", "UTF-16 appended", "carriage returns", "one line", "repr"],
+    ids=["rotated", "UTF-16 appended", "carriage returns", "one line", "repr", "notebook file"],
 )
 def test_oddly_saved_logs(data):
     finding = explain(data).findings[0]

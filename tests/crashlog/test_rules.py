@@ -63,6 +63,20 @@ def test_memory_at_import_names_its_factors_and_no_guard():
         assert "exited unexpectedly" in explanation.fallout[0].text
 
 
+def test_the_cure_for_memory_suits_the_statement():
+    table = windows([*RERUN, "fit.py:<module>:TABLE = load()"], "MemoryError")
+    assert "module-level statement" in explain_text(table).findings[0].cure
+    rows = (line.replace('"', '""') for line in windows(IMPORTING, PAGING).splitlines())
+    exported = "".join(f'{number},"{row}"\n' for number, row in enumerate(rows))
+    assert "importing what only the parent uses" in explain_text(exported).findings[0].cure
+
+
+def test_a_reason_outside_the_workers_is_quoted():
+    explanation = explain_text(LOGS[None]["a time limit"])
+    assert "TIME LIMIT" in explanation.other_errors[0].text
+    assert "scheduler" in explanation.notes[0]
+
+
 def test_a_cuda_library_suggests_writable_sections():
     error = PAGING + '. Error loading "C:\\torch\\lib\\{}.dll" or one of its dependencies.'
     assert "writable-sections" in codes(windows(IMPORTING, error.format("cudnn_adv_infer64_8")))

@@ -4,6 +4,8 @@ import re
 from collections.abc import Iterable, Iterator
 from typing import IO, get_args
 
+from msgspec.structs import replace
+
 from importweight.crashlog.chain import import_chain, short_path
 from importweight.crashlog.command import measuring_command
 from importweight.crashlog.reader.excerpt import excerpt_of_text, read_excerpt
@@ -14,6 +16,7 @@ from importweight.crashlog.rules import (
     cut_off,
     descriptor_limit,
     large_payload,
+    last_words,
     memory_factors,
     memory_limit,
     missing_guard,
@@ -83,13 +86,21 @@ def _explain(log: Log, root: str | None) -> Explanation:
         script=processes.script,
         command=measuring_command(findings[0].code, processes) if findings else None,
         fallout=() if died else _last_quotes(fallout),
-        other_errors=() if findings else _last_quotes(filter(signs.is_own_error, unquoted)),
+        other_errors=() if findings else _other_errors(log),
         notes=tuple(_notes(log, bool(findings))),
     )
 
 
 def _causes(log: Log) -> list[Suspicion]:
-    found = [suspicion for find in _CAUSES for suspicion in find(log)]
+    # An error that a sentence merely names proves nothing.
+    hearsay = {failure.quote for failure in log.failures if failure.mentioned}
+    found = [
+        replace(each, confidence="likely")
+        if each.confidence == "certain" and hearsay.issuperset(each.evidence)
+        else each
+        for find in _CAUSES
+        for each in find(log)
+    ]
     found.sort(key=lambda suspicion: get_args(Confidence).index(suspicion.confidence))
     if found and found[0].confidence != "possible":
         return _distinct(found)
@@ -130,13 +141,23 @@ def _last_quotes(failures: Iterable[Failure]) -> tuple[Quote, ...]:
     return tuple(sorted(by_text.values(), key=lambda quote: quote.line)[-_MOST_QUOTES:])
 
 
+def _other_errors(log: Log) -> tuple[Quote, ...]:
+    quotes = _last_quotes(filter(signs.is_own_error, log.failures))
+    reason = last_words.foreign_reason(log)
+    return (reason, *quotes) if reason and reason not in quotes else quotes
+
+
 def _notes(log: Log, explained: bool) -> Iterator[str]:
     errors = list(filter(signs.is_own_error, log.failures))
     if log.shortened:
         yield "The log holds very many errors. Only the first and the last were read."
     if explained:
         return
-    if not log.failures:
+    if last_words.foreign_reason(log):
+        yield "The job was ended from outside its workers, by the scheduler or a watchdog."
+    elif any(error.says("dataloader timed out") for error in errors):
+        yield "A batch came late, and the log cannot tell why. `importweight run` watches workers."
+    elif not log.failures:
         yield "It holds no traceback. If the job failed, save its standard error too (2>&1)."
     elif not log.failures[-1].kind:
         yield "The last traceback is cut off before its error. Pass the whole log if you can."

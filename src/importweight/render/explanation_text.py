@@ -25,15 +25,17 @@ def explanation_blocks(explanation: Explanation, terminal: Terminal) -> Iterator
     yield text(parts.heading(first), SEVERITY_STYLES[first.severity])
     yield text(first.cause)
     yield _rows(parts.quote_rows(first.evidence), terminal)
-    sections = (
-        (parts.CANDIDATES, [(f"{n}.", reason) for n, reason in enumerate(first.candidates, 1)]),
-        (parts.CHAIN, parts.chain_rows(explanation.chain)),
-        (parts.FALLOUT, parts.quote_rows(explanation.fallout)),
-    )
-    for title, rows in sections:
-        if rows:
-            yield text(f"\n{title}")
-            yield _rows(rows, terminal)
+    if first.candidates:
+        yield text(f"\n{parts.CANDIDATES}")
+        yield _rows([(f"{n}.", reason) for n, reason in enumerate(first.candidates, 1)], terminal)
+    if explanation.chain:
+        yield text(f"\n{parts.CHAIN}")
+        # A folded path could be neither clicked nor copied.
+        for module, where in parts.chain_rows(explanation.chain):
+            yield terminal.command(f"  {module} ", where, "")
+    if explanation.fallout:
+        yield text(f"\n{parts.FALLOUT}")
+        yield _rows(parts.quote_rows(explanation.fallout), terminal)
     yield text(f"\nCure: {first.cure}")
     if others:
         yield text(f"\n{parts.OTHERS}")

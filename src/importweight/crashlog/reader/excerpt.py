@@ -29,6 +29,7 @@ _MARKERS = (
     b"SIGKILL",
     b"oom-kill",
     b"oom_kill",
+    b"bad_alloc",
 )
 
 

@@ -28,6 +28,8 @@ class Failure(Struct, frozen=True):
     stack: Stack
     chained: bool = False
     """Raised while the failure before it was being handled."""
+    ignored: bool = False
+    """Raised in a finalizer, as objects were cleaned up."""
     unsent: bool = False
     """The reason that a pool gave for not sending a result."""
     stray: bool = False
@@ -61,6 +63,7 @@ class _Group:
     """One traceback, or several that were printed at the same time."""
 
     chained: bool = False
+    ignored: bool = False
     headers: int = 0
     raised: int = 0
     last_line: int = 0
@@ -110,7 +113,8 @@ class _Group:
             elif text:
                 lines.append(text)
         elif self.frames and not self.frames[-1].source and token.line - self.last_line < 3:
-            self.frames[-1] = replace(self.frames[-1], source=text)
+            # A table's export leaves a quote or a comma after the frame, which is no source.
+            self.frames[-1] = replace(self.frames[-1], source=text if text.strip('",;') else "")
         if self.headers != 1 and self.frames and text and token.line - self.last_line < 12:
             if "import " in text:
                 self.imports.append((len(self.frames), text))
@@ -139,6 +143,7 @@ class _Group:
             shown,
             stack,
             chained=self.chained,
+            ignored=self.ignored,
             unsent=token.kind == "reason",
             stray=ending.stray,
             mentioned=not (token.leading or self.frames),
@@ -148,13 +153,19 @@ class _Group:
 def assemble(tokens: Iterable[Token]) -> list[Failure]:
     """The failures of one stream, in order."""
     groups = [_Group()]
-    linked = False
+    linked, ignored_at = False, -9
     for token in tokens:
         if token.kind == "link":
             linked, groups[-1].listening = True, False
             continue
+        if token.kind == "dumped":
+            continue
         if groups[-1].is_over(token):
             groups.append(_Group(chained=linked))
+        if token.kind == "header" and token.line - ignored_at <= 2:
+            groups[-1].ignored = True
+        if token.text.startswith("Exception ignored"):
+            ignored_at = token.line
         linked = linked and token.kind not in ("header", "frame")
         groups[-1].add(token)
     return _with_outer_frames([failure for group in groups for failure in group.failures()])

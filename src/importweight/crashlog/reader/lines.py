@@ -8,6 +8,7 @@ from collections.abc import Iterable, Iterator
 from msgspec import Struct
 
 from importweight.crashlog.reader.excerpt import Excerpt
+from importweight.crashlog.reader.layouts import with_pytest_frames
 
 _UNTOUCHED = re.compile(r"[\w ,.:=/()'%|-]*+")
 _ESCAPE = re.compile(
@@ -25,6 +26,8 @@ _TYPOGRAPHY = re.compile("[\u201c\u201d\u201e\u2018\u2019\xa0\u202f\u3000\t]")
 _PLAIN = dict(zip("\u201c\u201d\u201e\u2018\u2019", '"""\'\'', strict=True))
 _JSON_ESCAPE = re.compile(r'\\(u[\da-fA-F]{4}|[nrt"\\/])')
 _JSON_FIELD = re.compile(r'"(?:log|message|msg|text|textPayload)": ?"((?:[^"\\]|\\.)*+)"')
+# A notebook's file keeps output as a list of strings.
+_JSON_LINE = re.compile(r' *+"((?:[^"\\]|\\.)*+)"(?:(?<=\\n"),?|,)')
 
 _TIME = r"(?:\d{2,4}[-/.]\d\d[-/.]\d{2,4}[T |])?\d\d:\d\d:\d\d(?:[.,]\d{1,9})?(?:Z|[+-]\d\d:?\d\d)?"
 _PREFIX = re.compile(
@@ -37,6 +40,8 @@ _PREFIX = re.compile(
 _LANDMARK = re.compile(r'File "[^"]{0,400}", line \d|(?:\b\w{1,60} {4,80})?Traceback \(most')
 _UNFINISHED_FRAME = re.compile(r'File(?: ?| "[^"]{0,400}(?:"(?:,(?: l(?:i(?:ne?)?)?)?)?)?)$')
 _FRAME_WITHOUT_FUNCTION = re.compile(r'", line \d{1,7},?(?: in?)?$')
+# Rules and summaries are made to fit the width, not cut at it.
+_FILLED = ("===", "___", "---", "***", "_ _ ", "%]", "...")
 _SHAPE = re.compile(r"\d+| +")
 
 
@@ -48,12 +53,13 @@ class Line(Struct, frozen=True):
 
 
 def clean_lines(excerpt: Excerpt) -> list[Line]:
-    lines = [
-        _without_prefixes(number, part)
+    plain = (
+        (number, part)
         for first, text in excerpt.pieces
         for number, raw in _numbered(text, first)
         for part in _plain(raw)
-    ]
+    )
+    lines = [_without_prefixes(number, text) for number, text in with_pytest_frames(plain)]
     return list(_unwrapped(_without_learnt_prefixes(lines)))
 
 
@@ -75,7 +81,7 @@ def _numbered(text: str, first: int) -> Iterator[tuple[int, str]]:
 
 def _goes_on(raw: str, lines: list[str], following: int) -> bool:
     """A frame that happens to fill the line is followed by its source, not by the end of a name."""
-    if following == len(lines):
+    if following == len(lines) or raw.endswith(_FILLED):
         return False
     return not re.search(r", in [\w<>]+$", raw) or bool(re.fullmatch(r"\w*>?", lines[following]))
 
@@ -97,6 +103,8 @@ def _plain(raw: str) -> list[str]:
         return [""]
     if '"' in raw and raw.lstrip().startswith("{") and (field := _JSON_FIELD.search(raw)):
         raw = _unescaped(field[1])
+    elif line := _JSON_LINE.fullmatch(raw):
+        raw = _unescaped(line[1])
     elif re.search(r'\\n {0,4}File \\?"|\\u001b\[', raw):
         raw = _unescaped(raw).strip().removesuffix(",").strip('"')
     raw = _TAG.sub("", _BREAK.sub("\n", _ESCAPE.sub("", raw.replace("\0", ""))))

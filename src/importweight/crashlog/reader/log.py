@@ -2,12 +2,13 @@
 
 import re
 from collections.abc import Iterator
-from itertools import pairwise
+from itertools import dropwhile, islice, pairwise, takewhile
 
 from msgspec import Struct
 
 from importweight.crashlog.reader.excerpt import Excerpt
 from importweight.crashlog.reader.failures import Failure, assemble
+from importweight.crashlog.reader.frames import Frame
 from importweight.crashlog.reader.lines import clean_lines
 from importweight.crashlog.reader.processes import Processes, read_processes
 from importweight.crashlog.reader.tokens import Token, looks_eaten, tokenize
@@ -21,6 +22,8 @@ class Log(Struct, frozen=True):
     """In order, without those that only repeat another."""
     transcript: Transcript
     processes: Processes
+    crash_site: Frame | None
+    """The user's innermost line in the thread that faulthandler saw crash."""
     shortened: bool
     """True if some errors in the middle of the log went unread."""
 
@@ -34,13 +37,22 @@ def read_log(excerpt: Excerpt) -> Log:
     found = [assemble(tokens) for tokens in streams.values()]
     everything = _ends([failure for failures in found for failure in failures])
     originals = [failure for failures in found for failure in _without_relays(failures)]
-    transcript = new_transcript([token for tokens in streams.values() for token in tokens])
+    every_token = [token for tokens in streams.values() for token in tokens]
+    transcript = new_transcript(every_token)
     return Log(
         tuple(_without_titles(_ends(originals))),
         transcript,
         read_processes(everything, transcript),
+        _crash_site(every_token),
         excerpt.dropped_errors or len(originals) > _MOST_FAILURES,
     )
+
+
+def _crash_site(tokens: list[Token]) -> Frame | None:
+    onward = dropwhile(lambda token: not token.text.startswith("Current thread 0x"), tokens)
+    spoken = (token for token in islice(onward, 1, None) if token.frame or token.text)
+    dump = takewhile(lambda token: token.kind == "dumped", spoken)
+    return next((token.frame for token in dump if token.frame and token.frame.first_party), None)
 
 
 def _ends(failures: list[Failure]) -> list[Failure]:

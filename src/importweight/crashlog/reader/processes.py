@@ -25,7 +25,7 @@ _SIGNAL = (
     r"|(?:terminated with signal|was sent|exited prematurely: signal \d+|Signal \d+) \(?(SIG\w+)"
     r"|(?i:exit ?codes?|exit status|return ?code) {0,4}[:=]? ?\[?(-\d+|32212\d{5}|13[579])\b"
     r"|Fatal Python error: (Segmentation|Bus|Aborted)|(segmentation) fault encountered in worker"
-    r"|^(?:.{0,80} \d+ +)?(Killed)(?:: 9|$|  )"
+    r"|^(?:.{0,80} \d+ +)?(Killed)(?:: 9|$|  )|(?:zsh:|\[\d+\][ +\d]{1,16}) (killed)  "
 )
 _ENDINGS: dict[Ending, tuple[str, ...]] = {
     "killed": ("killed", "sigkill", "-9", "137"),
@@ -36,6 +36,7 @@ _PARALLEL = r"multiprocess|concurrent/futures/process|loky|joblib/parallel|data/
 _WORKER_WORDS = (
     r"DataLoader worker|(?:Pool|Loky)(?:Worker|Process)-\d|Process \w*Process-\d|LokyBackend"
     r"|encountered in worker|leaked semaphore|ChildFailedError|(?i:worker (?:process|\(pid|exited))"
+    r"|in the process pool|distributed\.nanny|KilledWorker|Workers \(tasks"
 )
 
 

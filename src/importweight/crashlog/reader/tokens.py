@@ -7,6 +7,7 @@ from typing import Literal
 from msgspec import Struct
 
 from importweight.crashlog.reader.frames import Frame, new_frame
+from importweight.crashlog.reader.layouts import dumped_frame
 from importweight.crashlog.reader.lines import Line
 from importweight.model.explanation import Quote
 
@@ -38,7 +39,7 @@ _OTHER_FRAMES = tuple(
 _LISTING = re.compile(r"(?P<current>-{1,8}> ?|❱ {0,6})?(?P<line>\d{1,6})(?: +│?|$)")
 _SUFFIX = re.compile(
     r"Error|Exception|Interrupt|SystemExit|BrokenProcessPool|RemoteTraceback|KilledWorker"
-    r"|(?<=struct\.)error|(?<=queue\.)Empty"
+    r"|(?<=struct\.)error|(?<=cv2\.)error|(?<=queue\.)Empty"
 )
 _NAME_BEFORE = re.compile(r"[\w.]{0,120}")
 _CLASS = re.compile(r"[A-Z][A-Za-z]*$|error$")
@@ -47,8 +48,9 @@ _REASON = re.compile(r"Reason: ['\"]{0,2}([A-Za-z]{1,60})\(")
 
 
 class Token(Struct, frozen=True):
-    kind: Literal["header", "link", "frame", "raised", "reason", "listing", "text"]
-    """A `reason` is why a pool could not send a result; a `listing` is a numbered source line."""
+    kind: Literal["header", "link", "frame", "raised", "reason", "listing", "dumped", "text"]
+    """A `reason` is why a pool could not send a result; a `listing` is a numbered source line;
+    `dumped` is a frame that faulthandler printed, innermost first."""
     line: int
     text: str = ""
     name: str = ""
@@ -69,6 +71,11 @@ def tokenize(line: Line, *, eaten: bool) -> Iterator[Token]:
     text = line.text.strip()
     if not text:
         yield Token("text", line.number)
+        return
+    if dumped := dumped_frame(text):
+        shown = quote(line.number, text)
+        frame = new_frame(dumped[1], int(dumped[2]), dumped[3], shown, eaten=eaten)
+        yield Token("dumped", line.number, frame=frame)
         return
     at = 0
     for times, found in enumerate(_LANDMARK.finditer(text)):

@@ -15,7 +15,7 @@ _CURE = (
     "Send NumPy arrays or one stacked tensor, clone the batches that you keep, or raise "
     "`ulimit -n`. The `file_system` sharing strategy helps only sometimes."
 )
-_TOO_MANY = "too many open files|errno 24]|too many fds"
+_TOO_MANY = "too many open files|errno 24]|too many fds|filedescriptor out of range in select"
 
 
 def find(log: Log) -> Iterator[Suspicion]:

@@ -4,6 +4,7 @@ from collections.abc import Iterator
 
 from importweight.crashlog.reader.failures import Failure
 from importweight.crashlog.reader.log import Log
+from importweight.crashlog.reader.stacks import places
 from importweight.crashlog.rules import signs
 from importweight.crashlog.rules.suspicion import Suspicion, evidence
 from importweight.model.explanation import Confidence
@@ -38,6 +39,8 @@ def _judge(failure: Failure, worker_failed: bool) -> tuple[Confidence, str] | No
             return "certain", "memory ran out while making that copy"
         if stack.in_worker and not stack.importing and stack.innermost(signs.UNPICKLES):
             return "likely", "a worker ran out of memory while receiving its copy"
+    if failure.kind == "AssertionError" and stack.innermost(places("connection:_get_more_data")):
+        return "likely", "is over what a Windows pipe carries in one message"
     # Windows says the same of a pipe whose reader has died.
     if sent and not worker_failed and failure.says("errno 22|winerror (87|1450)"):
         return "likely", "the pipe refused it, as it does when the copy is too large"

@@ -5,7 +5,8 @@ from collections.abc import Iterator
 from importweight.crashlog.reader.failures import Failure
 from importweight.crashlog.reader.log import Log
 from importweight.crashlog.reader.stacks import RUNS_SCRIPT, SERVES, STARTS
-from importweight.crashlog.rules import signs
+from importweight.crashlog.rules import last_words, signs
+from importweight.crashlog.rules.module_level_work import module_level_statement
 from importweight.crashlog.rules.suspicion import Suspicion, evidence
 from importweight.model.explanation import Confidence
 
@@ -14,12 +15,18 @@ _CURE = (
     "else start fewer workers."
 )
 _AT_IMPORT = f"{_CURE} A smaller batch or a better GPU will not help."
-_OOM_KILLER = r"oom[-_]kill|OOMKilled|Out of memory: Kill|node running low on memory"
+_AT_MODULE_LEVEL = (
+    "Every worker repeats this module-level statement. Run it only where its result is needed, "
+    "in a function; else start fewer workers."
+)
 
 
 def find(log: Log) -> Iterator[Suspicion]:
     for failure in log.failures:
         yield from _from_exception(failure, log)
+    if log.processes.parallel and (words := last_words.allocation_failed(log)):
+        cause = "Native code could not get memory and ended a process of a job with workers."
+        yield Suspicion("memory-limit", "likely", cause, _CURE, (words,))
     yield from _from_signal(log)
 
 
@@ -33,10 +40,12 @@ def _from_exception(failure: Failure, log: Log) -> Iterator[Suspicion]:
     # No number of workers explains one array that is larger than any machine.
     if not exhausted or failure.says("allocate [0-9.]+ [tpe]ib"):
         return
+    paging = signs.paging_file_full(failure)
+    if paging and (failure.says("shared event") or stack.innermost(signs.SHARES)):
+        return
     if failure.kind == "MemoryError" and (signs.sending(failure) or stack.starting):
         return
     confidence: Confidence = "likely"
-    paging = signs.paging_file_full(failure)
     if stack.in_worker:
         cause = "A worker ran out of memory at its work. All workers draw on the same memory."
     elif stack.find(signs.LAUNCHES):
@@ -74,13 +83,15 @@ def _at_import(failure: Failure, log: Log, exhausted: bool) -> Suspicion:
     quotes = [*(item.quote for item in (marker, frame, failure, paging) if item)]
     shown = tuple(sorted(dict.fromkeys(quotes), key=lambda quote: quote.line))
     confidence: Confidence = "certain" if exhausted else "likely"
-    return Suspicion("memory-limit", confidence, cause, _AT_IMPORT, shown, frame)
+    is_work = frame is not None and not stack.tangled and frame == module_level_statement(stack)
+    cure = _AT_MODULE_LEVEL if is_work else _AT_IMPORT
+    return Suspicion("memory-limit", confidence, cause, cure, shown, frame)
 
 
 def _from_signal(log: Log) -> Iterator[Suspicion]:
-    killed, killer = log.processes.ended("killed"), log.transcript.find(_OOM_KILLER)
+    killed, killer = log.processes.ended("killed"), last_words.killed_for_memory(log)
     shown = tuple(dict.fromkeys(filter(None, (killed, killer))))
-    if not shown:
+    if not shown or (not killer and last_words.foreign_reason(log)):
         return
     parallel = log.processes.parallel
     who = "A process of the job" if parallel else "A process, in a log that shows no workers,"

@@ -21,7 +21,8 @@ def find(log: Log) -> Iterator[Suspicion]:
         stack = failure.stack
         reruns = stack.find(RUNS_SCRIPT)
         refused = failure.says("attempt has been made to start a new process|bootstrapping phase")
-        if refused or stack.find(_REFUSES):
+        by_library = reruns and failure.says("if __name__ == .__main__")
+        if refused or by_library or stack.find(_REFUSES):
             cause = _CAUSE
         elif reruns and failure.says("context has already been set"):
             cause = "Module-level code sets the start method, which a worker already has."

@@ -11,7 +11,8 @@ from importweight.crashlog.rules.suspicion import Suspicion, evidence
 from importweight.model.explanation import Confidence
 
 _NAME = re.compile(r"(?:attribute|name|named) '([\w.]{1,80})'")
-_LOOKUP = "can't get attribute|module '[^']{1,80}' has no attribute|no module named"
+# A worker that has imported a script calls it __mp_main__.
+_NO_SCRIPT = "built-in|BuiltinImporter|module '__main__' has no"
 _TO_MODULE = "Move it to a .py file and import it from there."
 _TO_TOP = "Define it at module level, outside the guard, or in a module of its own."
 
@@ -29,12 +30,12 @@ def _judge(failure: Failure, log: Log) -> tuple[Confidence, str, str] | None:
     stack = failure.stack
     named = _NAME.search(failure.message)
     name = f"`{named[1]}`" if named else "a class or function"
-    if failure.says(_LOOKUP) and _was_receiving(failure, log):
+    if failure.says(signs.NOT_FOUND) and _was_receiving(failure, log):
         if failure.says("no module named"):
             cause = f"A worker cannot import {name}, the module of an object that it was sent."
             return "certain", cause, "Make that module importable by name from `sys.path`."
         confidence: Confidence = "certain" if stack.frames else "likely"
-        if log.processes.interactive or failure.says("built-in|BuiltinImporter"):
+        if log.processes.interactive or failure.says(_NO_SCRIPT):
             cause = f"A worker cannot find {name}, which exists only in a notebook or console."
             return confidence, cause, _TO_MODULE
         cause = f"A worker cannot find {name}, which importing its module does not define."
@@ -43,6 +44,17 @@ def _judge(failure: Failure, log: Log) -> tuple[Confidence, str, str] | None:
     if unreadable and stack.find(RUNS_SCRIPT):
         cause = "A worker has no script to import: the code came from a console or a pipe."
         return "certain", cause, "Save the code as a .py file and run that."
+    if "getpreparationdata" in stack.by_function and failure.says("no attribute '__spec__'"):
+        cause = "A worker has no script to import: the code runs in a console or a debugger."
+        return "certain", cause, "Run the script with plain `python`."
+    # The parent got past this line, or it would have started no worker.
+    if stack.find(RUNS_SCRIPT) and failure.kind == "NameError":
+        cause = f"Module-level code uses {name}, which the parent has and a worker does not."
+        return "likely", cause, "Move that code under the guard too, or set the name outside it."
+    if stack.find(RUNS_SCRIPT) and failure.kind == "ModuleNotFoundError":
+        cause = f"A worker cannot import {name}, although its parent got past that line."
+        cure = "Make it importable whatever the current folder, and without guarded code."
+        return "likely", cause, cure
     at_work = failure.kind == "NameError" and stack.in_worker and not stack.starting
     method = log.processes.start_method
     if at_work and method != "fork" and not failure.says("did you (mean|forget)"):

@@ -1,5 +1,6 @@
 """Work at module level that fails when every worker repeats it."""
 
+import re
 from collections.abc import Iterator
 
 from importweight.crashlog.reader.frames import Frame
@@ -18,21 +19,24 @@ def find(log: Log) -> Iterator[Suspicion]:
         reruns = stack.find(RUNS_SCRIPT)
         if not reruns or not signs.is_own_error(failure) or failure.kind == "KeyboardInterrupt":
             continue
-        frame = next(
-            (f for f in reversed(stack.frames) if f.first_party and f.function == "module"), None
-        )
+        frame = module_level_statement(stack)
         if frame is None or stack.find(signs.LAUNCHES) or "setstartmethod" in stack.by_function:
-            continue
-        if not frame.source or _is_import(frame, stack):
             continue
         shown = evidence(failure, reruns, frame)
         yield Suspicion("module-level-work", "likely", _CAUSE, _CURE, shown, frame)
         return
 
 
+def module_level_statement(stack: Stack) -> Frame | None:
+    """The user's innermost module-level line, if the log shows that it is no import."""
+    modules = (f for f in reversed(stack.frames) if f.first_party and f.function == "module")
+    frame = next(modules, None)
+    return frame if frame and frame.source and not _is_import(frame, stack) else None
+
+
 def _is_import(frame: Frame, stack: Stack) -> bool:
     if not stack.tangled:
-        return frame.source.startswith(("import ", "from "))
+        return re.search(r"\bimport |import_?module\(", frame.source) is not None
     # The text after a frame may be another worker's, so any later import counts.
     position = max(at for at, other in enumerate(stack.frames) if other is frame)
     return any(printed > position for printed, _ in stack.imports)

@@ -14,6 +14,7 @@ _CURE = (
 _NO_THREAD = (
     r"blas_?thread_?init: (?:pthread_?create|RLIMIT)|libgomp: Thread creation failed"
     r"|OMP: Error #(?:34|111|136)|Thread \S{1,40} creation via pthread_create\(\) failed"
+    r"|ThreadPoolBuildError \{ kind: IOError"
 )
 _NO_MEMORY = (
     r"OpenBLAS(?: error)?: (?:Memory allocation|malloc failed)"

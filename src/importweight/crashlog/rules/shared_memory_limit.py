@@ -3,29 +3,23 @@
 from collections.abc import Iterator
 
 from importweight.crashlog.reader.log import Log
-from importweight.crashlog.reader.stacks import places
+from importweight.crashlog.rules import signs
 from importweight.crashlog.rules.suspicion import Suspicion, evidence
 
 _CAUSE = "Batches on their way from the workers filled /dev/shm."
 _FEWER = "Keep fewer batches in flight, with a lower `prefetch_factor` or fewer workers"
 _CURE = f"{_FEWER}, or start a new container with a larger `--shm-size`."
-_SHARES = places(
-    "storage:_share_fd_cpu_",
-    "storage:_new_shared",
-    "reductions:reduce_storage",
-    "shared_memory:__init__",
-    "synchronize:__init__",
-    "heap:__init__",
-)
 
 
 def find(log: Log) -> Iterator[Suspicion]:
     for failure in log.failures:
-        marker = failure.stack.find(_SHARES)
+        marker = failure.stack.find(signs.SHARES)
         full = failure.says("no space left") and (marker or failure.says("/torch_|/dev/shm"))
         if full or failure.says("unable to (write to|resize) file </torch|allocate shared memory"):
             cause, cure = _CAUSE, _CURE
-        elif failure.says("couldn't (open shared file mapping|map view of shared file)"):
+        elif failure.says("couldn't (open shared file mapping|map view of shared file)") or (
+            (marker or failure.says("shared event")) and signs.paging_file_full(failure)
+        ):
             if failure.says("error code: <2>"):
                 continue
             cause = "Batches on their way from the workers used up commit, which backs them."

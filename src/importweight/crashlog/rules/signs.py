@@ -13,19 +13,26 @@ PICKLES = places(
     "connection:send",
     "connection:_send_bytes",
     "process:_sendback_result",
+    "_memmapping_reducer:__call__",
 )
-UNPICKLES = places(
-    "spawn:_main",
-    "queues:get",
-    "connection:recv",
-    "process_executor:_process_worker",
-    "popen_loky_posix:module",
+RECEIVES = places("queues:get", "connection:recv")
+UNPICKLES = RECEIVES | places(
+    "spawn:_main", "process_executor:_process_worker", "popen_loky_posix:module"
 )
 REBUILDS_TENSOR = places(
     "reductions:rebuild_storage_fd",
     "reductions:rebuild_storage_filename",
     "resource_sharer:detach",
     "resource_sharer:get_connection",
+)
+SHARES = places(
+    "storage:_share_fd_cpu_",
+    "storage:_new_shared",
+    "reductions:reduce_storage",
+    "shared_memory:__init__",
+    "synchronize:__init__",
+    "heap:__init__",
+    "_memmapping_reducer:__call__",
 )
 LAUNCHES = places(
     "process:start",
@@ -34,6 +41,11 @@ LAUNCHES = places(
     "popen_spawn_win32:__init__",
     "popen_forkserver:_launch",
 )
+_WAITS = places(
+    "connection:_recv_bytes", "connection:recv_bytes", "connection:poll", "connection:wait",
+    "threading:wait", "synchronize:__enter__",
+)  # fmt: skip
+NOT_FOUND = "can't get attribute|module '[^']{1,80}' has no attribute|no module named"
 _PIPES = ("BrokenPipeError", "ConnectionResetError", "ConnectionRefusedError", "EOFError")
 _DEATH = (
     r"worker \(pid.{0,400}\) (exited unexpectedly|is killed)|terminated abruptly"
@@ -44,13 +56,21 @@ _DEATH = (
 _PAGING = "|".join(["(error|errno|code)[:<]{0,2}1455", *PAGING_FILE])
 _EXHAUSTED = (
     "cannot allocate memory|can't allocate memory|not enough (memory|storage)|bad_alloc"
-    "|failed to map segment|cannot map zero-fill|winerror (8|14)]|insufficient memory"
+    "|failed to map segment|cannot map zero-fill|winerror (8|14|1450)]|insufficient memory"
 )
 
 
 def sending(failure: Failure) -> Frame | None:
     """The frame that was pickling something for another process."""
     return failure.stack.find(PICKLES)
+
+
+def receiving(failure: Failure) -> Frame | None:
+    """The frame that was unpickling what another process sent, whatever code that called."""
+    stack = failure.stack
+    if stack.importing or stack.tangled or stack.find(REBUILDS_TENSOR | _WAITS):
+        return None
+    return stack.find(RECEIVES | places("spawn:_main") if stack.starting else RECEIVES)
 
 
 def paging_file_full(failure: Failure) -> bool:

@@ -14,7 +14,7 @@ _REFUSED = (
     "(can't|cannot|could not) pickle|(cannot|can't|not) be (pickled|serialized)|not picklable"
     "|can't get local object|no default reduce|only be shared between processes through inherit"
     "|cannot be passed between processes|cannot serialize '|pickling .{0,80} (disallowed|not supp)"
-    "|refusing to serialize"
+    "|refusing to serialize|created in a fork context is being shared"
 )
 _RELAYS = places("pool:get", "pool:next", "_base:__get_result", "parallel:_return_or_raise")
 _NAME = re.compile(
@@ -22,6 +22,12 @@ _NAME = re.compile(
     r"((?!local )[\w.<>]{1,100}?)(?:'| objects| at 0x)"
 )
 _PICKLING_ERRORS = ("TypeError", "AttributeError", "PicklingError", "NotImplementedError")
+_REBUILDING_ERRORS = ("TypeError", "AttributeError", "RecursionError", "KeyError")
+_UNBUILT = "An object was pickled for another process, which could not rebuild it."
+_REBUILD = (
+    "Make it survive `pickle.loads(pickle.dumps(it))`. The usual culprits are an exception whose "
+    "`__init__` takes other arguments than it passes on, and a `__getattr__` that needs state."
+)
 
 
 def find(log: Log) -> Iterator[Suspicion]:
@@ -33,6 +39,13 @@ def find(log: Log) -> Iterator[Suspicion]:
             shown = evidence(failure, signs.sending(failure))
             frame = failure.stack.own
             yield Suspicion("unpicklable", confidence, cause, _cure(failure), shown, frame)
+        elif _from_rebuilding(failure) and (marker := signs.receiving(failure)):
+            shown, frame = evidence(failure, marker), failure.stack.own
+            yield Suspicion("unpicklable", "likely", _UNBUILT, _REBUILD, shown, frame)
+
+
+def _from_rebuilding(failure: Failure) -> bool:
+    return failure.kind in _REBUILDING_ERRORS and not failure.says(signs.NOT_FOUND)
 
 
 def _confidence(failure: Failure) -> Confidence | None:
@@ -44,6 +57,8 @@ def _confidence(failure: Failure) -> Confidence | None:
         return "likely" if raised_by_pickling and not stack.tangled else None
     if not refused:
         return None
+    if failure.chained and failure.says("could not pickle the task"):
+        return "possible"  # joblib says so whatever went wrong, and the error before it says what.
     if stack.innermost(_RELAYS | signs.LAUNCHES):
         return "likely"
     return None if stack.frames else "possible"
@@ -55,6 +70,8 @@ def _cure(failure: Failure) -> str:
             "Use a function or class defined at the top level of a module, with "
             "`functools.partial` for its arguments. A guard does not help."
         )
+    if failure.says("fork context"):
+        return "Make locks and queues with the same `get_context()` that starts the workers."
     if failure.says("through inheritance"):
         return "Hand it over when the worker starts (`initargs`), or use a Manager's."
     return (

@@ -5,13 +5,14 @@ from collections.abc import Iterator
 from importweight.crashlog.reader.failures import Failure
 from importweight.crashlog.reader.log import Log
 from importweight.crashlog.reader.stacks import places
-from importweight.crashlog.rules import large_payload, signs
+from importweight.crashlog.rules import large_payload, last_words, signs
 from importweight.crashlog.rules.suspicion import Suspicion, evidence
 
 _CURE = (
     "Save the workers' standard error too (`2>&1`), and set `PYTHONFAULTHANDLER=1` so that a "
     "crash prints its frames. `importweight run` shows what each worker holds."
 )
+_AT_SITE = "Run this line on the same input without workers, to tell a bad input from a bad fork."
 _MEMORY = "it ran out of memory, or was killed for that"
 _NATIVE = "native code crashed, or called exit"
 _GUARD = "the script starts workers from module-level code"
@@ -23,9 +24,13 @@ def find(log: Log) -> Iterator[Suspicion]:
     errors = list(filter(signs.is_own_error, log.failures))
     if any(error.stack.in_worker or error.kind == "KeyboardInterrupt" for error in errors):
         return
+    deaths = list(filter(signs.reports_death, log.failures))
+    in_cleanup = errors and deaths and all(death.ignored for death in deaths)
+    if in_cleanup or last_words.foreign_reason(log):
+        return
     crash = log.processes.ended("crash") if log.processes.parallel else None
     # A parent that fails takes its workers with it.
-    if errors and not crash and not any(map(signs.reports_death, log.failures)):
+    if errors and not crash and not deaths:
         return
     if errors and log.processes.ended("stopped"):
         return
@@ -35,8 +40,12 @@ def find(log: Log) -> Iterator[Suspicion]:
     noticed = [f for f in log.failures if signs.reports_death(f) or signs.pipe_broke(f)]
     if noticed or crash:
         cause, candidates = _reasons(log, noticed)
-        shown = dict.fromkeys(filter(None, [crash, *(evidence(noticed[-1]) if noticed else ())]))
-        yield Suspicion("worker-died", "certain", cause, _CURE, tuple(shown), None, candidates)
+        site = log.crash_site
+        quotes = [crash, last_words.before_abort(log), site.quote if site else None]
+        quotes += evidence(noticed[-1]) if noticed else ()
+        shown = tuple(sorted(set(filter(None, quotes)), key=lambda quote: (quote.line, quote.text)))
+        cure = _AT_SITE if site else _CURE
+        yield Suspicion("worker-died", "certain", cause, cure, shown, site, candidates)
 
 
 def _reasons(log: Log, noticed: list[Failure]) -> tuple[str, tuple[str, ...]]:
