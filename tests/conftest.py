@@ -5,7 +5,7 @@ import sys
 
 import pytest
 from support.interpreters import find_python
-from support.projects import Project
+from support.projects import UNSET, Project
 
 
 @pytest.fixture
@@ -29,7 +29,7 @@ def allennlp_python():
 
 @pytest.fixture(autouse=True)
 def our_own_python(monkeypatch):
-    for name in ("VIRTUAL_ENV", "CONDA_PREFIX", "IMPORTWEIGHT_PYTHON"):
+    for name in UNSET:
         monkeypatch.delenv(name, raising=False)
 
 

@@ -1,9 +1,10 @@
 """Train a tagger. The script has its guard, and every worker still loads tensorflow."""
 
 import torch
+from torch.utils.data import DataLoader
+
 from data import SentenceDataset
 from model import Tagger
-from torch.utils.data import DataLoader
 from trainer import Trainer
 
 

@@ -1,6 +1,7 @@
 """The training loop."""
 
 import torch
+
 from metrics import Accuracy
 
 

@@ -2,6 +2,7 @@
 
 import numpy
 from torch.utils.data import Dataset
+
 from train import SHAPE, train
 
 

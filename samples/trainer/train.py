@@ -1,8 +1,9 @@
 """Fit a small model to synthetic clips, with two DataLoader workers."""
 
 import torch
-from data import ClipDataset
 from torch.utils.data import DataLoader
+
+from data import ClipDataset
 from trainer import Trainer
 
 

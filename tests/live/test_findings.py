@@ -30,7 +30,7 @@ def test_a_5_gib_memmap_is_diagnosed_under_a_3_gib_cap(project):
 
     report = run(project.copy_sample("memmap_dataset"), status=3, preexec_fn=cap)
     found = report["findings"][0]
-    assert (found["code"], found["file"], found["line"]) == ("large-payload", "train.py", 33)
+    assert (found["code"], found["file"], found["line"]) == ("large-payload", "train.py", 32)
     assert "dataset.data is 5.0 GiB" in found["message"]
     part = report["groups"][0]["payload"][0]
     assert (part["path"], part["bytes"]) == ("dataset.data", 5 << 30)
@@ -148,7 +148,7 @@ def test_batches_against_shared_memory_and_restarts(project):
 )
 def test_reading_a_long_list_copies_it_under_fork(project, names, copies):
     head = "def read(dataset):\n    for _ in dataset[::1 if type(dataset) is list else 999]: pass\n    return b'x' * (70 << 20)"
-    body = f"p = mp.Process(target=read, args=[{names}]); p.start(); p.join()"
+    body = f"names = {names}\np = mp.Process(target=read, args=[names]); p.start(); p.join()"
     report = run(
         project.write(train=script(body, head)), "--start-method", "fork", "--results", "all"
     )

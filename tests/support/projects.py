@@ -17,7 +17,7 @@ MIB = 1024**2
 REPOSITORY = Path(__file__).parents[2]
 SAMPLES = REPOSITORY / "samples"
 GUARD = '\nif __name__ == "__main__":\n    pass\n'
-_CHOOSES_PYTHON = ("VIRTUAL_ENV", "CONDA_PREFIX", "IMPORTWEIGHT_PYTHON", "PYTHONDONTWRITEBYTECODE")
+UNSET = ("VIRTUAL_ENV", "CONDA_PREFIX", "IMPORTWEIGHT_PYTHON", "PYTHONDONTWRITEBYTECODE")
 
 
 def heavy(mib):
@@ -26,7 +26,7 @@ def heavy(mib):
 
 
 def clean_environment(**more):
-    kept = {name: value for name, value in os.environ.items() if name not in _CHOOSES_PYTHON}
+    kept = {name: value for name, value in os.environ.items() if name not in UNSET}
     return {**kept, "COLUMNS": "80", "PYTHONIOENCODING": "utf-8", **more}
 
 

@@ -26,6 +26,7 @@ def blame_imports(savings: Savings, metric: Metric, kept: set[int]) -> tuple[Imp
         *notable[:_EXPLAINED_LINES],
         *[e for e in notable if e.node in kept][:_EXPLAINED_LINES],
     }
+    for_entries = graph.reach([graph.entries], closed={graph.script or graph.root})
     rows = []
     for line in lines:
         saves, loaded = costs[line]
@@ -34,7 +35,7 @@ def blame_imports(savings: Savings, metric: Metric, kept: set[int]) -> tuple[Imp
         if line in explained:
             worthwhile = saves.size(metric) >= max(MIB, loaded.size(metric) // 10)
             modules = savings.saved_modules(line) if worthwhile else savings.loaded_modules(line)
-            kept_by = None if worthwhile else _keeper(savings, line, modules, metric)
+            kept_by = None if worthwhile else _keeper(savings, line, modules, metric, for_entries)
         rows.append(
             Import(
                 file=line.source.file,
@@ -74,15 +75,17 @@ def _named_modules(savings: Savings, line: Line) -> tuple[str, ...]:
     return tuple(dict.fromkeys(b.target if b.target in known else b.module for b in bindings))
 
 
-def _keeper(savings: Savings, line: Line, modules: list[int], metric: Metric) -> str | None:
+def _keeper(
+    savings: Savings, line: Line, modules: list[int], metric: Metric, for_entries: set[int]
+) -> str | None:
     """`entries`, or the nearest other first-party line that leads to the heaviest module."""
     graph = savings.graph
     if not modules:
         return None
     heaviest = max(modules, key=lambda node: graph.size(node, metric))
-    if heaviest in graph.reach([graph.entries], closed={graph.script or graph.root}):
+    if heaviest in for_entries:
         return "entries"
-    without = graph.reach(closed={line.node})
+    without = graph.loaded.difference(savings.saving.below(line.node))
     places = {name.node: name.key[:2] for name in graph.names.values()}
     places.update((step.node, place) for place, step in graph.steps.items())
     pending, seen = deque([heaviest]), {heaviest}

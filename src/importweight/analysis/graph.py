@@ -66,6 +66,8 @@ class Graph:
         self.names: dict[BindingKey, Name] = {}
         self.steps: dict[tuple[str, int], Step] = {}
         self.modules_of: dict[str, list[int]] = defaultdict(list)
+        self.named: set[tuple[int, int]] = set()
+        """Edges to modules that code names, and that may be there only by another's import."""
         self._add_statements()
         self._add_imports()
         self._add_uses()
@@ -248,9 +250,15 @@ class Graph:
                 self.module_named(absolute(binding, use.path)) if use.place == "import" else None
             )
             if module is not None and module != named:  # scipy.stats, after a mere `import scipy`
-                self.successors[name.node].append(module)
+                self._add_named(name.node, [module])
 
     def _needs(self, node: int, reached: Reached) -> None:
         names = filter(None, map(self.names.get, reached.bindings))
         modules = (module for module in map(self.module_named, reached.paths) if module is not None)
-        self.successors[node] += sorted({*(name.node for name in names), *modules})
+        self.successors[node] += sorted({name.node for name in names})
+        self._add_named(node, modules)
+
+    def _add_named(self, node: int, modules: Iterable[int]) -> None:
+        new = sorted(set(modules).difference(self.successors[node]))
+        self.successors[node] += new
+        self.named.update((node, module) for module in new)

@@ -168,18 +168,36 @@ class _Risks:
         """`import PIL`, then `PIL.Image`: that works only while someone else imports it."""
         graph = self.graph
         closures: dict[int, set[int]] = {}
+        self.kept, self.flagged = self._imported(), set()
+        on_demand = set(self.trace.on_demand)
 
         def closure(node: int) -> set[int]:
             return closures.get(node) or closures.setdefault(node, graph.reach([node]))
 
         for source in self.trace.sources:
             for package, module in sorted(set(_named_submodules(graph, source))):
-                if module in self.kept or module in closure(package):
-                    continue
                 name = self.trace.modules[module].name
+                if module in self.kept or name in on_demand or module in closure(package):
+                    continue
                 reason = f"{source.file} uses {name} without importing it, and would lose it"
                 own = [closure(each) for each in graph.modules_of.get(source.file, ())]
                 self.flag_importers(module, reason, own[0] if own and module in own[0] else None)
+
+    def _imported(self) -> set[int]:
+        """What stays because it is imported, and not merely because it is named."""
+        found, pending = {self.graph.root}, [self.graph.root]
+        while pending:
+            node = pending.pop()
+            new = [
+                other
+                for other in self.graph.successors[node]
+                if other in self.kept
+                and other not in found
+                and (node, other) not in self.graph.named
+            ]
+            found.update(new)
+            pending += new
+        return found
 
     def cycles(self) -> None:
         entering = _first_party_importers(self.graph)

@@ -85,6 +85,7 @@ def assemble(recording: Recording, setting: Setting, launched_at: float) -> Trac
         else (),
         search_path=tuple(search_path),
         misses=_firsts(recording, "miss"),
+        on_demand=tuple(sorted(name for each in recording.lists["offered"] for name in each)),
         variables=_firsts(recording, "variable"),
         opened=_firsts(recording, "opened"),
         listed=_firsts(recording, "listed"),

@@ -74,7 +74,7 @@ class _ProcessList(ctypes.Structure):
 def environment(python: str) -> dict[str, str]:
     variables = {name: value for name, value in os.environ.items() if name != "__PYVENV_LAUNCHER__"}
     # The script's output goes to our pipe, where cp1252 would fail on what a console can print.
-    variables.setdefault("PYTHONIOENCODING", "utf-8")
+    variables["PYTHONIOENCODING"] = variables.get("PYTHONIOENCODING") or "utf-8"
     prefix = Path(python).parent
     if (prefix / "conda-meta").is_dir():  # Its DLLs are found only on an activated PATH.
         folders = [str(prefix / folder) for folder in _CONDA_FOLDERS]

@@ -32,12 +32,11 @@ def main(argv: Sequence[str] | None = None) -> NoReturn:
     except UsageError as error:
         print(f"importweight: {printable(str(error))}", file=sys.stderr)
         status = Status.USAGE
-    except KeyboardInterrupt:
-        # An interrupt that passed through exec() would make CPython end by the signal instead.
-        os._exit(Status.INTERRUPTED)
-    except BrokenPipeError:
-        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+    except (KeyboardInterrupt, BrokenPipeError):
         status = Status.INTERRUPTED
+    if status == Status.INTERRUPTED:
+        # After an interrupt that passed through exec(), CPython would end by the signal instead.
+        os._exit(status)
     sys.exit(status)
 
 

@@ -49,6 +49,7 @@ class _Rewriter:
     ) -> None:
         self.module = module
         self.source = source
+        self.text = module.code.split(module.default_newline)
         self.lazy = lazy
         self.positions = MetadataWrapper(module, unsafe_skip_copy=True).resolve(PositionProvider)
         self.names = sorted((cut for cut in cuts if isinstance(cut, Name)), key=lambda n: n.key)
@@ -104,10 +105,14 @@ class _Rewriter:
 
     def lines_for(self, names: list[Name]) -> list[cst.SimpleStatementLine]:
         """The statements that import `names`. A comment goes with the first copy."""
-        lines = []
+        lines: list[cst.SimpleStatementLine] = []
+        previous = 0
         for line in dict.fromkeys(name.line.line for name in names):
             taken = [self.taken[name] for name in names if name.line.line == line]
-            lines += make_lines(taken, self.comments.pop(line, []), self.lazy)
+            made = make_lines(taken, self.comments.pop(line, []), self.lazy)
+            if lines and not all(map(str.strip, self.text[previous:line])):  # Another section.
+                made[0] = cst.ensure_type(blocks.spaced(made[0], 1), cst.SimpleStatementLine)
+            lines, previous = [*lines, *made], line
         return lines
 
     def annotating(self) -> list[Name]:

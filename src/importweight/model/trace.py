@@ -152,6 +152,8 @@ class Trace(Struct, frozen=True, kw_only=True):
     search_path: tuple[str, ...] = ()
     misses: tuple[str, ...] = ()
     """Modules that were looked for and not found."""
+    on_demand: tuple[str, ...] = ()
+    """Submodules that their package imports when they are first named."""
     variables: tuple[str, ...] = ()
     """The names of the environment variables that were read."""
     opened: tuple[str, ...] = ()

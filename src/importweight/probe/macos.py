@@ -7,6 +7,7 @@ TYPE_CHECKING = False
 if TYPE_CHECKING:
     from typing import Any
 
+_getpid = os.getpid
 _RUSAGE_INFO_V0 = 0
 _PROC_PIDTASKINFO = 4
 _POOLS = ("openblas", "mkl", "gomp", "iomp", "libomp", "blis")
@@ -43,7 +44,7 @@ class Meter:
     def read(self) -> "tuple[int, int, int]":
         """Private, commit and shared bytes; -1 for what the system cannot measure."""
         usage = Usage()
-        if self.system.proc_pid_rusage(os.getpid(), _RUSAGE_INFO_V0, ctypes.byref(usage)):
+        if self.system.proc_pid_rusage(_getpid(), _RUSAGE_INFO_V0, ctypes.byref(usage)):
             return -1, -1, -1
         return usage.phys_footprint, -1, max(usage.resident_size - usage.phys_footprint, 0)
 
@@ -53,7 +54,7 @@ class Meter:
         task = Task()
         nothing = ctypes.c_uint64(0)
         self.system.proc_pidinfo(
-            os.getpid(), _PROC_PIDTASKINFO, nothing, ctypes.byref(task), ctypes.sizeof(task)
+            _getpid(), _PROC_PIDTASKINFO, nothing, ctypes.byref(task), ctypes.sizeof(task)
         )
         return int(task.threadnum)
 

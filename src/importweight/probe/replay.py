@@ -35,9 +35,9 @@ def main(probe: "Any") -> None:
             _import_entry(stream, module, name, required)
     except BaseException as error:
         _report(stream, error)
-        _finish(tracer)
+        tracer.finish()
     else:
-        _finish(tracer)
+        tracer.finish()
         _import_as_parent(stream, settings["parent_imports"])
     _leave(stream, pid)
 
@@ -147,11 +147,6 @@ def _report(stream: "Any", error: BaseException) -> None:
         text = ""
     missing = error.name if isinstance(error, ModuleNotFoundError) else None
     stream.send("error", type(error).__name__, text, missing or "", *frames)
-
-
-def _finish(tracer: "Any") -> None:
-    tracer.stream.add("path", *[entry for entry in sys.path if isinstance(entry, str)])
-    tracer.reading("finish", str(len(sys.modules)))
 
 
 def _import_as_parent(stream: "Any", imports: "list[tuple[str, str]]") -> None:

@@ -97,7 +97,9 @@ class Tracer:
         line = self.line(owner)
         if owner.ours:
             self.note_draws()
-        self.reading("begin", f"{name}\x1f{line}\x1f{int(owner.importing is None)}")
+        size = self.reading("begin", f"{name}\x1f{line}\x1f{int(owner.importing is None)}")
+        if owner.name and size - self.inspected_at >= _NATIVE_STEP:
+            self.inspect(owner.name, size)
         running = Running(name, anchor)
         stack.append(running)
         return running
@@ -124,6 +126,18 @@ class Tracer:
             self.stream.send("skipped", -line)
         elif self.frame_of(self.stack()[-1], caller) is caller:
             self.reading("mark", str(line))
+
+    def finish(self) -> None:
+        self.stream.add("path", *[entry for entry in sys.path if isinstance(entry, str)])
+        self.reading("finish", str(len(sys.modules)))
+        # Submodules that a lazy package offers, such as scipy.stats, need no import of their own.
+        for name, module in list(sys.modules.items()):
+            members = namespace(module)
+            offered = members.get("__all__")
+            if "__getattr__" in members and "__path__" in members and type(offered) is list:
+                inside = (f"{name}.{each}" for each in offered if type(each) is str)
+                self.stream.add("offered", *[each for each in inside if each in sys.modules])
+        self.stream.flush()
 
     def note_draws(self) -> None:
         for family in self.generators.changed():

@@ -1,7 +1,6 @@
 """This process's memory, threads and DLLs on Windows."""
 
 import ctypes
-import os
 import sys
 
 TYPE_CHECKING = False
@@ -104,7 +103,7 @@ class Meter:
     def threads(self) -> int:
         snapshot = _POINTER(self.kernel.CreateToolhelp32Snapshot(_SNAPSHOT_PROCESSES, 0))
         process = Process(ctypes.sizeof(Process))
-        pid = os.getpid()
+        pid = self.kernel.GetCurrentProcessId()
         found = self.kernel.Process32FirstW(snapshot, ctypes.byref(process))
         while found and process.pid != pid:
             found = self.kernel.Process32NextW(snapshot, ctypes.byref(process))

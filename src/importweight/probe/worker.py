@@ -58,8 +58,7 @@ class Worker:
             self.unhook()
             if self.forked:  # Only now, since touching the names copies their pages.
                 tracer.stream.add("loaded", *sys.modules)
-            tracer.stream.add("path", *[entry for entry in sys.path if isinstance(entry, str)])
-            tracer.reading("finish", str(len(sys.modules)))
+            tracer.finish()
 
     def retire(self) -> None:
         """It starts processes of its own, so it is a rank."""

@@ -2,6 +2,7 @@
 
 from importweight.model.cost import Cost
 from importweight.model.findings import Finding
+from importweight.model.incomplete import describe_failure
 from importweight.model.report import Import, Report
 from importweight.model.sizes import MIB, format_seconds, format_size
 from importweight.model.trace import SCRIPT
@@ -24,10 +25,7 @@ def heading(report: Report) -> str:
 
 
 def failure(report: Report) -> str:
-    if report.failure is None:
-        return ""
-    where = place(report.failure.file, report.failure.line)
-    return f"Incomplete{f', at {where}' if where else ''}: {report.failure.message}"
+    return describe_failure(report.failure)
 
 
 def verdict(report: Report) -> str:

@@ -2,11 +2,11 @@
 
 import os
 import re
-import shutil
 import sys
 from dataclasses import dataclass, field
 from pathlib import Path
 
+from importweight.model.environments import find_program
 from importweight.model.errors import UsageError
 from importweight.model.machine import StartMethod
 from importweight.model.request import DEFAULT_TIMEOUT, find_root
@@ -52,7 +52,10 @@ class Command:
         if self.timeout is not None and not self.timeout > 0:
             raise UsageError("The timeout must be more than 0 seconds.")
         first, *rest = self.words
-        program = shutil.which(str(self.directory / first) if os.path.dirname(first) else first)
+        name = str(self.directory / first) if os.path.dirname(first) else first
+        program = find_program(name)
+        if first.endswith(".py") and sys.platform == "win32":
+            program = None
         if program is None:
             hint = f"Put `python` before {first}." if first.endswith(".py") else "Check its name."
             raise UsageError(f"No such program: {first}. {hint}")

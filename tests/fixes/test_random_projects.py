@@ -1,0 +1,88 @@
+"""Random small projects print the same under spawn after `fix` as before."""
+
+import os
+import random
+
+import pytest
+from support.projects import edits, heavy
+
+SEEDS = range(int(os.environ.get("IMPORTWEIGHT_TEST_SEEDS", "8")))
+STATE = "SEEN = []\nMODE = 0\ndef tag(f):\n    SEEN.append(f.__module__)\n    return f\n"
+# An import of the module {0}, and the expression that then calls its function.
+IMPORTS = [
+    ("import {0}", "{0}.value"),
+    ("import {0} as {0}_alias", "{0}_alias.value"),
+    ("from {0} import value as {0}_value", "{0}_value"),
+    ("import os, {0}", "{0}.value"),
+]
+USES = [
+    "def {1}(): return {0}()",
+    "def {1}():\n    '''Doc.'''\n    return sum({0}() for _ in 'ab')",
+    "def {1}(): return (lambda: {0}())()",
+    "def {1}():\n    def inner(): return {0}()\n    return inner()",
+    "class C{1}:\n    def get(self): return {0}()\ndef {1}(): return C{1}().get()",
+    "def {1}(f={0}): return f()",
+    "V{1} = {0}()\ndef {1}(): return V{1}",
+    "def {1}(a: {0} = 3): return a",
+]
+EFFECTS = ["state.MODE += 1", "@state.tag\ndef tagged(): pass", "random.random()", *[""] * 9]
+MAIN = """
+def work():
+    return {in_worker}, state.MODE, state.SEEN
+
+def main():
+    random.seed(1)
+    print({in_parent}, random.random(), state.MODE, state.SEEN)
+
+if __name__ == "__main__":
+    with multiprocessing.get_context("spawn").Pool(1) as pool:
+        print(pool.apply_async(work).get(30))
+    main()
+"""
+
+
+def uses_of(chance, modules):
+    head, body = ["import multiprocessing, random", "import state"], []
+    for module in modules:
+        line, call = (part.format(module) for part in chance.choice(IMPORTS))
+        head.append(line)
+        body.append(chance.choice(USES).format(call, f"use_{module}"))
+    return "\n".join([*head, *body, ""]), [f"use_{module}()" for module in modules]
+
+
+def some(chance, items):
+    return chance.sample(items, chance.randint(0, min(len(items), 3)))
+
+
+def build(project, seed):
+    chance = random.Random(seed)
+    names = [f"m{index}" for index in range(6)]
+    for index, name in enumerate(names):
+        text, calls = uses_of(chance, some(chance, names[index + 1 :]))
+        value = " + ".join([str(index), *some(chance, calls)])
+        project.write(
+            **{name: f"{text}{heavy(3)}{chance.choice(EFFECTS)}\ndef value(): return {value}"}
+        )
+    text, calls = uses_of(chance, chance.sample(names, 3))
+    in_worker = " + ".join(["0", *calls[: chance.randint(0, 1)]])
+    project.write(
+        state=STATE, train=text + MAIN.format(in_worker=in_worker, in_parent=" + ".join(calls))
+    )
+
+
+@pytest.mark.parametrize("seed", SEEDS)
+def test_a_fixed_project_prints_the_same(project, seed):
+    build(project, seed)
+    before = project.python("train.py")
+    report = project.report("fix", "train.py", "--write")
+    after = project.python("train.py")
+    assert (before.status, after.status, after.out) == (0, 0, before.out), report["diff"]
+    assert edits(project.report("fix", "train.py")) == []
+
+
+def test_the_generator_gives_fix_something_to_do(project):
+    def has_edits(seed):
+        build(project, seed)
+        return bool(edits(project.analyze()))
+
+    assert sum(map(has_edits, range(8))) >= 3
