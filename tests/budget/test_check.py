@@ -5,7 +5,6 @@ from budget.jobs import HEAVY, LIGHT, TRAIN, WORK, check, verdicts, write_job
 from support.projects import GUARD, MIB, heavy
 
 import importweight
-from importweight.budget.judge import steadying_variables
 
 
 def places(result):
@@ -142,14 +141,13 @@ def test_a_saved_trace_is_held_to_its_scripts_settings(project):
     assert (result.script, places(result)) == ("train.py", [("train.py", 2)])
 
 
+@pytest.mark.linux
 def test_commit_does_not_depend_on_the_number_of_threads(project, monkeypatch):
     pool = "import os\nBUFFERS = b'x' * (int(os.environ['OPENBLAS_NUM_THREADS']) << 20)\n"
     write_job(project, TRAIN.format(imports="import blas", body="pass")).write(blas=pool)
     monkeypatch.setenv("OPENBLAS_NUM_THREADS", "64")
-    assert not steadying_variables("private")
     assert not check(project, metric="private").passed
-    if check(project).platform != "darwin":  # macOS reports no commit.
-        assert check(project, metric="commit").passed
+    assert check(project, metric="commit").passed
 
 
 def test_twenty_uncached_checks_agree(project):

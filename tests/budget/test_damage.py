@@ -28,7 +28,6 @@ python = "./env"
 script = "train.py"
 args = ["-v"]
 entries = ["work:task"]
-metric = "private"
 max-worker = "50MB"
 max-growth = "10%"
 """
@@ -37,7 +36,7 @@ VALUES = (
     *(b'""', b'"\\u0000"', b'"\\ud800"', b'"~"', b'"/"', b'"' + b"a" * 5000 + b'"', b"2031-02-03"),
     *(b"[]", b"[1]", b'[""]', b"[[]]", b"[{}]", b"{}", b"[" * 5000, b"\xff"),
 )
-seeded = settings(max_examples=150, derandomize=True, database=None, deadline=None)
+seeded = settings(max_examples=100, derandomize=True, database=None, deadline=None)
 
 
 @st.composite

@@ -1,5 +1,6 @@
 """`init` writes a budget that `check` then passes, and changes nothing that was there."""
 
+import sys
 import tomllib
 
 import pytest
@@ -90,15 +91,28 @@ def test_a_project_below_the_top_of_its_repository(job):
 def test_a_real_jobs_trace_gives_entries_workers_and_ranks(job):
     trace = job.measure(entries=["tables:size"])
     # A real worker also holds its batches, which the replay of check never sees.
-    trace = replace(trace, mode="live", worker=trace.worker.total([trace.worker] * 9))
-    importweight.save_trace(replace(trace, job=Job(ranks=2)), job.root / "live.json")
-    init(job, "live.json", "--workers", "3")
+    worker = trace.worker.total([trace.worker] * 9)
+    real = Job(ranks=2, workers=3, parent=worker, worker=worker)
+    trace = replace(trace, mode="live", worker=worker, job=real)
+    importweight.save_trace(trace, job.root / "live.json")
+    init(job, "live.json")
     settings = written(job)
     assert (settings["script"], settings["entries"]) == ("train.py", ["tables:size"])
     assert (settings["workers"], settings["ranks"]) == (3, 2)
     assert "python" not in settings
     assert check(job).passed
     assert not check(job.write(tables=heavy(100))).passed
+
+
+def test_a_real_job_shows_an_entry_that_the_source_hides(job):
+    hidden = LIGHT.replace("from work import task", "").replace("(task,", "(eval(TASK),")
+    job.write(train=hidden.replace("pass", "TASK = '__import__(\"work\").task'"))
+    command = ("--start-method", "spawn", "--", sys.executable, "train.py")
+    ran = job.run("run", "--save", "job.json", *command)
+    assert ran.status == 0, ran.flat
+    init(job, "job.json")
+    assert (written(job)["entries"], written(job)["workers"]) == (["work:task"], 2)
+    assert not check(job.write(work=heavy(60) + WORK)).passed
 
 
 def test_entries_that_the_settings_lack_are_pointed_out(job):

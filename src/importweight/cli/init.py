@@ -83,7 +83,8 @@ def _with_trace(subject: Subject) -> Subject:
     trace, flags = load_trace(subject.saved), subject.flags
     flags = replace(flags, entries=flags.entries or entry_names(trace))
     if job := trace.job:
-        flags = replace(flags, ranks=flags.ranks or job.ranks)
+        workers = job.workers if flags.workers is None else flags.workers
+        flags = replace(flags, workers=workers, ranks=flags.ranks or job.ranks)
     named = flags.python or subject.settings.python or os.environ.get("IMPORTWEIGHT_PYTHON")
     if not named and os.path.isfile(trace.python.executable):
         flags = replace(flags, python=trace.python.executable)

@@ -31,12 +31,17 @@ def find_interpreter(given: str | None, configured: str | None, root: Path) -> s
 
 def _named(name: str) -> str:
     path = Path(os.path.abspath(os.path.expanduser(name)))
-    found = _python_in(path) if path.is_dir() else shutil.which(os.path.expanduser(name))
+    found = _python_in(path) if path.is_dir() else find_program(os.path.expanduser(name))
     if found is None and not path.is_file():
         raise UsageError(
             f"No interpreter at {name}. Give --python the path of a python, or of its environment."
         )
     return os.path.abspath(found or path)
+
+
+def find_program(name: str) -> str | None:
+    """Before 3.12, `which` adds no .exe to a name with a folder in it."""
+    return shutil.which(name) or (shutil.which(f"{name}.exe") if os.name == "nt" else None)
 
 
 def _python_in(environment: Path) -> str | None:
@@ -62,7 +67,7 @@ def _active_environments(has_own: bool) -> Iterator[Path]:
 def _pythons_on_path() -> Iterator[str]:
     for folder in filter(None, os.get_exec_path()):
         if not _made_for_the_tool(Path(folder).parent):
-            candidates = (shutil.which(os.path.join(folder, n)) for n in ("python", "python3"))
+            candidates = (find_program(os.path.join(folder, n)) for n in ("python", "python3"))
             yield from map(os.path.abspath, filter(None, candidates))
 
 
