@@ -25,9 +25,9 @@ mapfile -t dependencies < <(python3 -c '
 import sys, tomllib
 print(*tomllib.load(open(sys.argv[1], "rb"))["project"]["dependencies"], sep="\n")
 ' "$here/../pyproject.toml")
-python3 -m pip install --quiet --no-compile --target "$python_home/Lib/site-packages" \
+python3 -m pip install --quiet --no-warn-conflicts --target "$python_home/Lib/site-packages" \
     --platform win_amd64 --python-version 3.11 --only-binary=:all: \
-    "${dependencies[@]}" colorama hypothesis numpy pytest
+    "${dependencies[@]}" colorama hypothesis jsonschema numpy pytest
 
 "$here/wine.sh" winecfg -v win10
 x86_64-w64-mingw32-gcc -shared -o \

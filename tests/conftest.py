@@ -27,6 +27,12 @@ def allennlp_python():
     )
 
 
+@pytest.fixture
+def seeds():
+    """The seeds of a property test: as many as it asks for, times IMPORTWEIGHT_TEST_MORE."""
+    return lambda count: range(count * int(os.environ.get("IMPORTWEIGHT_TEST_MORE", "1")))
+
+
 @pytest.fixture(autouse=True)
 def our_own_python(monkeypatch):
     for name in UNSET:
@@ -40,6 +46,11 @@ def pytest_runtest_makereport(item, call):
         report.outcome = "failed"
         report.longrepr = f"Skipped where nothing may be: {report.longrepr}"
     return report
+
+
+def pytest_itemcollected(item):
+    if "python" in item.fixturenames:
+        item.add_marker("versions")
 
 
 def pytest_collection_modifyitems(config, items):
