@@ -6,7 +6,7 @@ import random
 import pytest
 from support.projects import edits, heavy
 
-SEEDS = range(int(os.environ.get("IMPORTWEIGHT_TEST_SEEDS", "8")))
+SEEDS = range(8 * int(os.environ.get("IMPORTWEIGHT_TEST_MORE", "1")))
 STATE = "SEEN = []\nMODE = 0\ndef tag(f):\n    SEEN.append(f.__module__)\n    return f\n"
 # An import of the module {0}, and the expression that then calls its function.
 IMPORTS = [

@@ -38,7 +38,7 @@ class _Conduct:
 
 def plan_guarding(graph: Graph) -> Guarding:
     trace, source = graph.trace, graph.trace.main_source
-    if source is None or graph.script is None:
+    if source is None or graph.script not in graph.modules_of.get(source.file, ()):
         return Guarding()
     steps = [graph.steps[source.file, each.line] for each in source.statements]
     conduct = {step: _conduct(graph, step) for step in steps}

@@ -9,6 +9,8 @@ from importweight.model.machine import Machine
 from importweight.model.report import LimitSource, Projection, Verdict
 from importweight.model.trace import Trace
 
+_MOST = 10**9
+
 
 @dataclass(frozen=True)
 class Question:
@@ -33,8 +35,9 @@ def choose_metric(trace: Trace, wanted: Metric | None) -> Metric:
 def project(trace: Trace, question: Question, worker: Cost | None = None) -> Projection:
     """`worker` is its cost after an edit. The parent's stays: deferring saves it nothing."""
     metric = choose_metric(trace, question.metric)
-    if (question.workers or 0) < 0 or (question.ranks is not None and question.ranks < 1):
-        raise UsageError("Workers must be 0 or more, and ranks 1 or more.")
+    asked_ranks = 1 if question.ranks is None else question.ranks
+    if not (0 <= (question.workers or 0) <= _MOST and 1 <= asked_ranks <= _MOST):
+        raise UsageError(f"Workers must be from 0 to {_MOST:,}, and ranks from 1 to as many.")
     workers, workers_source = _workers(trace, question)
     job = trace.job
     ranks = question.ranks or (job.ranks if job else 1)

@@ -16,11 +16,12 @@ from importweight.cli.base import new_app
 from importweight.cli.subject import Flags, Subject, find_subject, find_subjects, relative_path
 from importweight.model.environments import find_interpreter
 from importweight.model.errors import Status, UsageError
+from importweight.model.incomplete import describe_failure
 from importweight.model.request import find_repository
 from importweight.model.sizes import format_size
 from importweight.model.trace import Trace
 from importweight.model.tracefile import load_trace
-from importweight.model.wording import place, printable, series, shell_word
+from importweight.model.wording import printable, series, shell_word
 
 app = new_app()
 
@@ -142,9 +143,8 @@ def _write_budget(subject: Subject, wanted: Flags) -> list[str]:
 
 
 def _refuse_incomplete(trace: Trace, home: Path) -> None:
-    if failure := trace.failure:
-        where = place(failure.file, failure.line)
-        lines = [f"Incomplete{where and ', at '}{where}: {failure.message}"]
+    if trace.failure:
+        lines = [describe_failure(trace.failure)]
         if home != Path.cwd():
             lines.append(f"As for check, the script ran in {home}, the folder of the settings.")
         print(printable("\n".join([*lines, "No budget was written."])), file=sys.stderr)

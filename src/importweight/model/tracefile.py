@@ -58,7 +58,8 @@ def decode_trace(data: bytes, name: str) -> Trace:
     _check_header(data, name)
     try:
         trace = msgspec.json.decode(data, type=Trace)
-    except (ValueError, RecursionError) as error:
+        msgspec.msgpack.encode(trace)  # The quickest way to find a number beyond 64 bits.
+    except (ValueError, RecursionError, OverflowError) as error:
         raise UsageError(f"{name} is a damaged trace: {error}. {_AGAIN}") from None
     if not _is_consistent(trace):
         raise UsageError(f"{name} is a damaged trace: its parts do not agree. {_AGAIN}")

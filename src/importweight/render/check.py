@@ -4,6 +4,7 @@ import textwrap
 from collections.abc import Iterator
 
 from importweight.model.check import Cause, Check, ScriptCheck
+from importweight.model.incomplete import describe_failure
 from importweight.model.sizes import format_size
 from importweight.model.wording import place, printable, series
 
@@ -57,9 +58,8 @@ def _text(script: ScriptCheck, width: int) -> Iterator[str]:
 
     yield f"{script.script}: {outcome(script)} ({basis(script)})"
     yield script.python.executable
-    if failure := script.failure:
-        where = place(failure.file, failure.line)
-        yield fill(f"Incomplete{where and ', at '}{where}: {failure.message}")
+    if script.failure:
+        yield fill(describe_failure(script.failure))
     for budget in script.budgets:
         yield fill(budget.message, f"  {_MARKS[budget.verdict]:<4} {budget.setting:<10}  ")
     for cause in script.causes:

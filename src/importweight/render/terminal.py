@@ -1,5 +1,6 @@
 """Text for a terminal. Nothing that passes through here is read as markup."""
 
+import re
 from collections.abc import Callable, Iterable
 from typing import IO
 
@@ -12,6 +13,8 @@ from importweight.model.wording import printable
 
 SEVERITY_STYLES = {"error": "bold red", "warning": "yellow", "note": "cyan"}
 _ASCII = str.maketrans({"→": "->", "·": "|", "×": "x", "…": "...", "–": "-"})
+_BEFORE_UNIT = re.compile(r"(?<=\d) (?=[KMG]iB\b|s\b)")
+_GLUE = "\ue000"  # Stands for that space while lines are wrapped: rich breaks at a no-break space.
 
 
 class Terminal:
@@ -24,7 +27,7 @@ class Terminal:
         self._unicode = self.console.encoding.startswith("utf")
 
     def text(self, content: str, style: str = "") -> Text:
-        content = printable(content)
+        content = _BEFORE_UNIT.sub(_GLUE, printable(content))
         return Text(content if self._unicode else content.translate(_ASCII), style, overflow="fold")
 
     def print(self, blocks: Iterable[RenderableType]) -> None:
@@ -36,7 +39,7 @@ class Terminal:
             whole = isinstance(block, Text) and bool(block.no_wrap)
             with self.console.capture() as captured:
                 self.console.print(block, width=self.width, soft_wrap=whole)
-            lines = captured.get().removesuffix("\n").split("\n")
+            lines = captured.get().replace(_GLUE, " ").removesuffix("\n").split("\n")
             self.stream.write("".join(line.rstrip() + "\n" for line in lines))
 
     def verbatim(self, content: str, style_of: Callable[[str], str]) -> Segments:
