@@ -1,0 +1,1 @@
+"""Benchmarks. Each module has `run()`, which gives rows of what, measured and target."""
