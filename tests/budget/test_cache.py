@@ -235,7 +235,7 @@ def test_a_cache_that_cannot_be_written_only_costs_time(job):
 def test_runs_at_once_agree_and_leave_one_entry(job):
     job.write(train=HEAVY)
     with ThreadPoolExecutor() as threads:
-        assert set(threads.map(lambda _: job.run("check").status, range(2))) == {1}
+        assert set(threads.map(lambda _: job.start("check").status, range(2))) == {1}
     assert "cached" in job.run("check").out
     assert len(os.listdir(job.root / FOLDER)) == len([".gitignore", "CACHEDIR.TAG", "entry"])
 

@@ -139,3 +139,16 @@ def test_an_interrupt_ends_the_job_with_status_130(project, private_temporary_fo
     tool.send_signal(getattr(signal, name))
     assert (tool.communicate()[1], tool.returncode) == (b"", 130)
     assert [is_gone(process.pid) for process in job] == [True, True]
+
+
+def test_an_interrupt_that_lands_in_a_finalizer_is_not_lost(project):
+    tool = """if True:
+        import importweight.cli, importweight.cli.progress as progress
+        class Unlucky:
+            def __del__(self): raise KeyboardInterrupt
+        progress._Progress.idle = lambda self: Unlucky()
+        importweight.cli.main(["train.py", "--timeout", "30"])
+    """
+    project.write(train="import time\ntime.sleep(600)" + GUARD)
+    result = project.python("-c", tool)
+    assert (result.status, result.err) == (130, "")

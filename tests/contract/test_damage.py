@@ -15,7 +15,7 @@ from importweight.capture import records
 from importweight.capture.launch import Watcher
 from importweight.capture.live import job
 from importweight.capture.live.command import Command
-from importweight.cli import dispatch
+from importweight.cli import execute
 from importweight.model.tracefile import LARGEST_TRACE, decode_trace
 
 FIXTURES = REPOSITORY / "tests" / "fixtures" / "v1"
@@ -87,10 +87,7 @@ def test_a_trace_with_a_wrong_field(project, monkeypatch, file, seeds):
     for seed in seeds(120):
         chance = random.Random(seed)
         project.write({"t.json": json.dumps(damage(document, chance))})
-        try:
-            statuses.add(dispatch([*chance.choice(COMMANDS), "t.json"]))
-        except UsageError:
-            statuses.add(2)
+        statuses.add(execute([*chance.choice(COMMANDS), "t.json"]))
     assert {0, 2} <= statuses <= {0, 2, 3}
 
 

@@ -53,7 +53,9 @@ def test_the_readmes_tour(project):
     tour = [shlex.split(line, comments=True) for line in blocks("README.md", "sh")[-1].splitlines()]
     assert {words[1] for words in tour} == {"train.py", *COMMANDS}
     for _, *arguments in tour:
-        result = project.run(*(sys.executable if each == "python" else each for each in arguments))
+        result = project.start(
+            *(sys.executable if each == "python" else each for each in arguments)
+        )
         assert result.status == 0, (arguments, result.flat)
 
 

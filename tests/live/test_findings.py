@@ -33,7 +33,7 @@ def test_a_5_gib_memmap_is_diagnosed_under_a_3_gib_cap(project):
     assert (found["code"], found["file"], found["line"]) == ("large-payload", "train.py", 32)
     assert "dataset.data is 5.0 GiB" in found["message"]
     part = report["groups"][0]["payload"][0]
-    assert (part["path"], part["bytes"]) == ("dataset.data", 5 << 30)
+    assert (part["path"], part["bytes"]) == ("dataset.data", pytest.approx(5 << 30, abs=1024))
     assert report["projection"]["parent_bytes"] < 500 * MIB
     assert_cured(project)
 

@@ -1,17 +1,21 @@
 """Small projects on disk, the real command line, and real workers that weigh themselves."""
 
+import io
 import json
 import os
 import shutil
 import subprocess
 import sys
 import textwrap
+from contextlib import chdir, redirect_stderr, redirect_stdout
 from dataclasses import dataclass
 from pathlib import Path
+from unittest.mock import patch
 
 import msgspec
 
 import importweight
+from importweight.cli import execute
 
 MIB = 1024**2
 REPOSITORY = Path(__file__).parents[2]
@@ -28,6 +32,10 @@ def heavy(mib):
 def clean_environment(**more):
     kept = {name: value for name, value in os.environ.items() if name not in UNSET}
     return {**kept, "COLUMNS": "80", "PYTHONIOENCODING": "utf-8", **more}
+
+
+def _decoded(data):
+    return data.decode("utf-8", "replace").replace("\r\n", "\n")
 
 
 @dataclass
@@ -79,14 +87,24 @@ class Project:
             env=clean_environment(**(env or {})),
             capture_output=True,
         )
-        out, err = (
-            data.decode("utf-8", "replace").replace("\r\n", "\n")
-            for data in (done.stdout, done.stderr)
-        )
-        return Result(done.returncode, out, err)
+        return Result(done.returncode, _decoded(done.stdout), _decoded(done.stderr))
 
     def run(self, *arguments, **options):
-        """Run importweight, which must never end in a traceback of its own."""
+        """Run importweight: in this process, which spares its start-up, unless there are options."""
+        if options:
+            return self.start(*arguments, **options)
+        streams = [io.TextIOWrapper(io.BytesIO(), "utf-8", write_through=True) for _ in range(2)]
+        with (
+            chdir(self.root),
+            patch.dict(os.environ, clean_environment(), clear=True),
+            redirect_stdout(streams[0]),
+            redirect_stderr(streams[1]),
+        ):
+            status = execute(list(map(str, arguments)))
+        return Result(status, *(_decoded(each.buffer.getvalue()) for each in streams))
+
+    def start(self, *arguments, **options):
+        """Run importweight as a process, which must never end in a traceback of its own."""
         result = self.python("-m", "importweight", *arguments, **options)
         assert not any(line.startswith("Traceback") for line in result.err.splitlines()), result.err
         return result

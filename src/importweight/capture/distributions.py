@@ -9,7 +9,7 @@ from typing import Protocol
 
 from importweight.model.trace import Distribution
 
-_TOP_LEVEL = re.compile(r'^"?([^/.,"\n]+)', re.M)
+_TOP_LEVEL = re.compile(r'\n"?([^/.,"\n]+)')
 
 
 class _Installed(Protocol):
@@ -29,17 +29,21 @@ class Distributions:
             with suppress(OSError, ValueError):
                 for distribution in importlib_metadata.distributions(path=[folder]):
                     listed = _read(distribution, "RECORD") or _read(distribution, "top_level.txt")
-                    for name in set(_TOP_LEVEL.findall(listed)):
+                    for name in set(_TOP_LEVEL.findall(f"\n{listed}")):
                         owners[name.strip()].append(distribution)
 
     def of_modules(
         self, files: Mapping[str, str], search_path: Iterable[str]
     ) -> tuple[Distribution, ...]:
         """`files` maps module names to their files."""
-        self.index(search_path)
         examples: dict[str, str] = {}
         for name, file in files.items():
             examples.setdefault(name.partition(".")[0], file)
+        self.index(
+            folder
+            for folder in map(os.path.normpath, search_path)
+            if any(file.startswith(os.path.join(folder, top)) for top, file in examples.items())
+        )
         return tuple(filter(None, (self._owner(*example) for example in sorted(examples.items()))))
 
     def _owner(self, package: str, file: str) -> Distribution | None:

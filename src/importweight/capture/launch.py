@@ -28,6 +28,7 @@ from importweight.source.parsing import Parsed
 from importweight.source.restraint import Skip, find_skips
 
 _CHORE_SECONDS = 0.02
+_LIBRARY_SECONDS = 0.5  # A worker that takes longer is surely loading installed libraries.
 
 
 class Watcher:
@@ -75,7 +76,7 @@ def launch(
     chores: list[Callable[[], object]],
 ) -> Outcome:
     """`chores` are done while the worker runs, as far as there is time."""
-    chores = [*reversed(chores), lambda: distributions.index(program.search_path), watcher.idle]
+    chores = [*reversed(chores), watcher.idle]
     with workspace(_settings(program, plan)) as folder:
         with _start(program, plan, folder, "prepare") as preparing:
             preparing.wait(program.request.timeout)
@@ -87,6 +88,8 @@ def launch(
             recording = _main_recording(recordings)[1]
             names = [running.node.name for running in recording.stack]
             watcher.progress(_describe(names, program))
+            if not recording.done and time.time() - launched_at > _LIBRARY_SECONDS:
+                distributions.index(program.search_path)
             until = time.monotonic() + _CHORE_SECONDS
             while chores and not recording.done and time.monotonic() < until:
                 chores.pop()()

@@ -21,6 +21,7 @@ KEPT_OUTPUT = MIB
 # These remove the job's semaphores and shared memory once the others are gone.
 _CLEANERS = ("resource_tracker", "semaphore_tracker", "torch_shm_manager")
 _CLEANING_SECONDS = 5.0
+_REUSE_SECONDS = 5.0
 
 
 class Processes:
@@ -31,6 +32,7 @@ class Processes:
     ) -> None:
         self._mark = str(folder)
         self._started = time.time()
+        self._elders = set(psutil.pids())
         self._known: set[psutil.Process] = set()
         self._output: deque[bytes] = deque()
         private = dict.fromkeys(("TMPDIR", "TEMP", "TMP"), str(folder / "tmp"))
@@ -92,7 +94,8 @@ class Processes:
 
     def _adopt_daemons(self) -> None:
         """An orphan in a session of its own is known only by the mark in its environment."""
-        for pid in psutil.pids():
+        may_reuse_ids = time.time() - self._started > _REUSE_SECONDS
+        for pid in set(psutil.pids()).difference(() if may_reuse_ids else self._elders):
             with suppress(psutil.Error, OSError):
                 process = psutil.Process(pid)
                 recent = process.create_time() > self._started - 60

@@ -1,5 +1,7 @@
 """The command line: choose the command, load it alone, and turn errors into statuses."""
 
+import _thread
+import gc
 import os
 import signal
 import sys
@@ -21,26 +23,31 @@ COMMANDS = {
     "run": "weigh the workers of a real job",
     "explain": "name the cause in a crash log",
 }
+_OBJECTS_A_COLLECTION = 50_000  # Nearly all that we build lives until we exit.
 
 
 def main(argv: Sequence[str] | None = None) -> NoReturn:
-    arguments = list(sys.argv[1:] if argv is None else argv)
     _prepare_process()
-    try:
-        status = dispatch(arguments)
-        sys.stdout.flush()
-    except UsageError as error:
-        print(f"importweight: {printable(str(error))}", file=sys.stderr)
-        status = Status.USAGE
-    except (KeyboardInterrupt, BrokenPipeError):
-        status = Status.INTERRUPTED
+    status = execute(list(sys.argv[1:] if argv is None else argv))
     if status == Status.INTERRUPTED:
         # After an interrupt that passed through exec(), CPython would end by the signal instead.
         os._exit(status)
     sys.exit(status)
 
 
-def dispatch(arguments: list[str]) -> int:
+def execute(arguments: list[str]) -> int:
+    try:
+        status = _dispatch(arguments)
+        sys.stdout.flush()
+    except UsageError as error:
+        print(f"importweight: {printable(str(error))}", file=sys.stderr)
+        return Status.USAGE
+    except (KeyboardInterrupt, BrokenPipeError):
+        return Status.INTERRUPTED
+    return status
+
+
+def _dispatch(arguments: list[str]) -> int:
     if arguments[:1] in (["--version"], ["-V"]):
         print(f"importweight {__version__}")
         return Status.OK
@@ -69,3 +76,23 @@ def _prepare_process() -> None:
         number = getattr(signal, name, None)
         if number is not None and signal.getsignal(number) == signal.SIG_DFL:
             signal.signal(number, signal.default_int_handler)
+    sys.unraisablehook = _repeat_lost_interrupt
+    gc.set_threshold(_OBJECTS_A_COLLECTION)
+
+
+def _repeat_lost_interrupt(lost: "sys.UnraisableHookArgs") -> None:
+    """Python drops an interrupt that lands in a callback or a finalizer, as during an import."""
+    if lost.exc_type is not KeyboardInterrupt:
+        sys.__unraisablehook__(lost)
+        return
+    from threading import Timer
+
+    # Not at once, or it would land in this hook and be dropped again.
+    Timer(0.05, _interrupt).start()
+
+
+def _interrupt() -> None:
+    # SIGINT may be ignored, as in a job that a shell put in the background.
+    numbers = (signal.SIGINT, signal.SIGTERM)
+    handled = [each for each in numbers if signal.getsignal(each) is signal.default_int_handler]
+    _thread.interrupt_main(*handled[:1])

@@ -4,15 +4,13 @@ from collections.abc import Sequence
 from typing import TypeVar
 
 import libcst as cst
-from libcst import matchers
+
+from importweight.fixes.syntax import is_docstring
 
 Statement = cst.SimpleStatementLine | cst.BaseCompoundStatement
 _Compound = TypeVar("_Compound", cst.FunctionDef, cst.If)
 
 _BLANK = cst.EmptyLine(indent=False)
-_DOCSTRING = matchers.SimpleStatementLine(
-    [matchers.Expr(matchers.SimpleString() | matchers.ConcatenatedString()), matchers.ZeroOrMore()]
-)
 
 
 def new_if(test: str, body: Sequence[Statement], blank_lines: int) -> cst.If:
@@ -38,7 +36,7 @@ def prepend(node: _Compound, statements: Sequence[Statement], apart: bool = True
     if not statements:
         return node
     body: list[Statement] = body_of(node)
-    cut: int = type(node) is cst.FunctionDef and matchers.matches(body[0], _DOCSTRING)
+    cut: int = type(node) is cst.FunctionDef and is_docstring(body[0])
     if apart and body[cut:]:
         body[cut] = spaced(body[cut], 1, at_least=True)
     body[cut:cut] = [spaced(statements[0], 0), *statements[1:]]

@@ -5,7 +5,8 @@ from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 
 import libcst as cst
-from libcst import matchers
+
+from importweight.fixes.syntax import find_all
 
 ImportNode = cst.Import | cst.ImportFrom
 
@@ -113,5 +114,4 @@ def _code(names: list[Taken]) -> str:
 
 
 def _comments(node: cst.CSTNode) -> list[str]:
-    found = matchers.findall(node, matchers.Comment())
-    return [cst.ensure_type(each, cst.Comment).value for each in found]
+    return [each.value for each in find_all(node, cst.Comment)]

@@ -3,11 +3,11 @@
 from collections.abc import Callable, Collection, Mapping, Sequence
 
 import libcst as cst
-from libcst import matchers
 from libcst.metadata import CodeRange
 
 from importweight.analysis.graph import Name
 from importweight.fixes.blocks import prepend
+from importweight.fixes.syntax import find_all
 
 
 class InnerEdits(cst.CSTTransformer):
@@ -50,10 +50,8 @@ class InnerEdits(cst.CSTTransformer):
     def leave_Annotation(
         self, original_node: cst.Annotation, updated_node: cst.Annotation
     ) -> cst.Annotation:
-        found = matchers.findall(updated_node, matchers.Name())
-        if self._depth or not any(
-            cst.ensure_type(n, cst.Name).value in self._quoted for n in found
-        ):
+        names = find_all(updated_node, cst.Name)
+        if self._depth or not any(name.value in self._quoted for name in names):
             return updated_node
         code = self._module.code_for_node(updated_node.annotation)
         quotes = ['"""', "'''"] if "\n" in code else ['"', "'", '"""', "'''"]

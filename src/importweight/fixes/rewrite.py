@@ -4,7 +4,6 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 import libcst as cst
-from libcst import matchers
 from libcst.metadata import MetadataWrapper, PositionProvider
 
 from importweight.analysis.graph import Name, Step
@@ -12,12 +11,10 @@ from importweight.fixes import blocks
 from importweight.fixes.blocks import Statement
 from importweight.fixes.imports import Taken, comment_lines, is_import_line, make_lines, split_line
 from importweight.fixes.inner import InnerEdits
+from importweight.fixes.syntax import is_type_checking
 from importweight.model.facts import SourceFile
 
 _GUARD = '__name__ == "__main__"'
-_TYPE_CHECKING = matchers.If(
-    matchers.Name("TYPE_CHECKING") | matchers.Attribute(attr=matchers.Name("TYPE_CHECKING"))
-)
 
 
 class RewriteError(Exception):
@@ -209,8 +206,7 @@ class _Rewriter:
             return
         lines = self.lines_for(names)
         for top in tops:
-            if matchers.matches(top.node, _TYPE_CHECKING):
-                block = cst.ensure_type(top.node, cst.If)
+            if is_type_checking(block := top.node):
                 top.node = blocks.with_body(block, [*blocks.body_of(block), *lines])
                 return
         at = next(
