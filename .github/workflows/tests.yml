@@ -24,4 +24,4 @@ jobs:
           python-version: ${{ matrix.python }}
           cache: pip
       - run: python -m pip install -q -e ".[dev]"
-      - run: python -m pytest -q -n 2
+      - run: python -m pytest -q -n 3 -m ""

@@ -62,6 +62,7 @@ def publish(shell, folder):
     return shell(folder, "git", "rev-parse", "HEAD").stdout.strip()
 
 
+@pytest.mark.slow
 def test_commits_are_held_to_the_budget(project, shell, tmp_path):
     hook, root = tmp_path / "hook", project.root
     config = CONFIG.format(hook, publish(shell, hook))

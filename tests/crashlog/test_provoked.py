@@ -49,6 +49,7 @@ def assert_explained(case, log):
 
 @pytest.mark.posix
 @pytest.mark.parametrize("name", TORCH_CASES)
+@pytest.mark.slow
 def test_dataloader_failures(name):
     if importlib.util.find_spec("torch") is None:
         pytest.skip("torch is not installed")

@@ -22,6 +22,7 @@ def assert_cured(project):
 
 
 @linux
+@pytest.mark.slow
 def test_a_5_gib_memmap_is_diagnosed_under_a_3_gib_cap(project):
     import resource
 
@@ -40,6 +41,7 @@ def test_a_5_gib_memmap_is_diagnosed_under_a_3_gib_cap(project):
 
 @linux
 @pytest.mark.parametrize("flags", [[], ["--results", "all"]])
+@pytest.mark.slow
 def test_a_pool_of_tensors_is_stopped_before_it_hangs(project, flags):
     report = run(project.copy_sample("tensor_pool"), *flags, command=["main.py"], status=3)
     found = finding(report, "descriptor-limit")
@@ -51,6 +53,7 @@ def test_a_pool_of_tensors_is_stopped_before_it_hangs(project, flags):
 
 @linux
 @pytest.mark.parametrize("flags", [[], ["--results", "all"]])
+@pytest.mark.slow
 def test_a_sender_that_ends_too_soon(project, flags):
     report = run(project.copy_sample("early_sender"), *flags, command=["main.py"], status=3)
     found = finding(report, "sender-gone")
@@ -113,6 +116,7 @@ def test_what_exists_only_under_the_guard(project, python, guarded, use):
 
 
 @linux
+@pytest.mark.slow
 def test_tensors_in_a_payload_are_counted_past_the_limit(project):
     limit = "import resource; resource.setrlimit(resource.RLIMIT_NOFILE, (256, 256))\n"
     text = sending("Holder(rows=[__import__('torch').ones(2) for _ in range(900)])")
@@ -122,6 +126,7 @@ def test_tensors_in_a_payload_are_counted_past_the_limit(project):
 
 
 @linux
+@pytest.mark.slow
 def test_batches_against_shared_memory_and_restarts(project):
     body = "loader = DataLoader([torch.ones(1 << 18)] * 8, batch_size=4, num_workers=1, prefetch_factor=3, persistent_workers=bool(sys.argv[1:]))\nfor _ in 'ab': list(loader)"
     project.write(train=script(body, TORCH))

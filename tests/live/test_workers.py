@@ -50,7 +50,9 @@ def test_joblib(project):
 
 
 @linux
-@pytest.mark.parametrize("method", ["spawn", "forkserver", "fork"])
+@pytest.mark.parametrize(
+    "method", ["spawn", *(pytest.param(m, marks=pytest.mark.slow) for m in ("forkserver", "fork"))]
+)
 def test_a_data_loader(project, method):
     project.write(work=WORK, train=script(LOADER, TORCH))
     report = run(project, "--start-method", method, env={"FORKED": "1" * (method != "spawn")})
@@ -59,6 +61,7 @@ def test_a_data_loader(project, method):
 
 
 @linux
+@pytest.mark.slow
 def test_a_data_loader_of_torch_1_5(project, allennlp_python):
     project.write(work=WORK, train=script(LOADER, TORCH))
     report = run(project, "--start-method", "spawn", python=allennlp_python)
@@ -66,6 +69,7 @@ def test_a_data_loader_of_torch_1_5(project, allennlp_python):
 
 
 @linux
+@pytest.mark.slow
 def test_the_ranks_of_torch_spawn_are_not_workers(project):
     head = f"{TORCH}; import torch.multiprocessing\ndef rank(index): time.sleep(index); mp.set_start_method('fork', True); {LOADER}"
     project.write(work=WORK, train=script("torch.multiprocessing.spawn(rank, nprocs=2)", head))
@@ -75,6 +79,7 @@ def test_the_ranks_of_torch_spawn_are_not_workers(project):
 
 
 @linux
+@pytest.mark.slow
 def test_torchrun_with_two_gloo_ranks(project):
     with socket.socket() as free:
         free.bind(("127.0.0.1", 0))

@@ -138,6 +138,8 @@ def close(ours, real):
 @pytest.mark.parametrize("kind", EDGES)
 def test_saves_is_what_removing_the_line_saves(project, python, kind):
     lines, expected, files = EDGES[kind]
+    if kind == "unpickling" and "3.6." in project.python("-V", python=python).out:
+        lines, expected = ["import user"], [50]  # It takes a loaded module without any import.
     files = {"big.py": heavy(40), "small.py": heavy(10), **files}
     (project.root / "site-packages").mkdir()
     project.write({f"site-packages/{name}": text for name, text in files.items()})

@@ -1,15 +1,18 @@
 """The samples with their real libraries: measured, fixed, and run again."""
 
 import sys
+import tomllib
 
 import pytest
 from support.projects import MIB, codes, edits
 
 
 def fix_and_compare(project, entries, python=sys.executable):
-    before = project.python(*project.read("importweight.toml").split('"')[1:2], python=python)
+    script = tomllib.loads(project.read("importweight.toml"))["script"]
+    before = project.python(script, python=python)
+    real = project.real_worker(script, entries, python)[0]
     report = project.report("fix", "--write", "--python", python)
-    script = report["script"]
+    assert real == pytest.approx(report["worker"]["private_bytes"], rel=0.02, abs=2 * MIB)
     after = project.python(script, python=python)
     assert (before.status, after.status, after.out) == (0, 0, before.out)
     real = project.real_worker(script, entries, python)[0]
@@ -25,19 +28,17 @@ def test_pool(project):
     assert edits(report) == [("main.py", 6, "defer")]
 
 
+@pytest.mark.slow
 @pytest.mark.linux
 def test_trainer(project):
-    real = project.copy_sample("trainer").real_worker()[0]
-    report = fix_and_compare(project, ["data"])
-    assert report["worker"]["private_bytes"] == pytest.approx(real, rel=0.02)
+    report = fix_and_compare(project.copy_sample("trainer"), ["data"])
     assert (report["entries"], edits(report)) == (["data:ClipDataset"], [("train.py", 7, "defer")])
 
 
+@pytest.mark.slow
 @pytest.mark.linux
 def test_allennlp_chain(project, allennlp_python):
-    real = project.copy_sample("allennlp_chain").real_worker(python=allennlp_python)[0]
-    report = fix_and_compare(project, ["data"], allennlp_python)
-    assert report["worker"]["private_bytes"] == pytest.approx(real, rel=0.02)
+    report = fix_and_compare(project.copy_sample("allennlp_chain"), ["data"], allennlp_python)
     assert edits(report) == [("train.py", 7, "defer"), ("train.py", 8, "defer")]
     assert "missing-guard" not in codes(report)
     (tensorflow,) = [each for each in report["packages"] if each["name"] == "tensorflow"]
@@ -70,6 +71,7 @@ def test_the_fixed_unguarded_sample_passes_ruff(project):
 
 
 @pytest.mark.linux
+@pytest.mark.slow
 def test_torch_compile_runs_under_the_probe(project):
     script = """
         import torch

@@ -127,7 +127,8 @@ class Project:
     def real_worker(self, script="train.py", entries=(), python=sys.executable):
         """Spawn a real, untraced worker of `script`: its private bytes and its module names."""
         driver = Path(__file__).with_name("real_worker.py").read_text()
-        for _ in range(2):  # The first run writes the bytecode.
+        bytecode = None
+        while bytecode != (bytecode := set(self.root.rglob("*.pyc"))):  # Compiling takes memory.
             result = self.python("-c", driver, script, *entries, python=python)
             assert result.status == 0, result.err
         size, *modules = result.out.splitlines()[-1].split()

@@ -17,6 +17,9 @@ def main(probe: "Any") -> None:
     settings = probe.settings
     # A real worker has loaded these before it sees the script.
     spawn: "Any" = __import__("multiprocessing.spawn").spawn
+    if sys.platform != "win32":
+        tracker = "resource_tracker" if sys.version_info[:2] >= (3, 8) else "semaphore_tracker"
+        __import__("multiprocessing." + tracker)
     if settings["main"].get("init_main_from_path"):
         __import__("pkgutil")
     tracer = probe.tracer.Tracer(probe)
