@@ -153,6 +153,31 @@ def test_an_unsafe_edit_needs_its_flag(project, rule):
     assert output(project) != before
 
 
+SEEDED = """
+    import big
+    import random
+    def prepare(): random.seed(0)
+    {top}
+    def main():
+        {first}
+        print(big.size(), random.random())
+    if __name__ == "__main__":
+        {guarded}
+        main()
+"""
+
+
+@pytest.mark.usefixtures("libraries")
+@pytest.mark.parametrize("seeding", ["random.seed(0)", "prepare()"])
+@pytest.mark.parametrize("place", ["top", "guarded", "first"])
+def test_an_import_that_draws_moves_only_if_it_stays_ahead_of_the_seed(project, place, seeding):
+    text = SEEDED.format(**{"top": "", "guarded": "", "first": "", place: seeding})
+    before = output(project.write(UNSAFE["draws past a seed"][0], train=text))
+    report = project.report("fix", "train.py", "--write")
+    assert (("train.py", 1, "defer") in edits(report)) == (place == "first")
+    assert (before[0], output(project)) == (0, before)
+
+
 def test_a_cycle_is_entered_where_it_was(project):
     project.write(
         first="import second\nREADY = hasattr(second, 'DONE')",

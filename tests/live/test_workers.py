@@ -153,3 +153,10 @@ def test_other_commands_take_a_live_trace(project):
     assert "work:weigh" in "".join(path.read_text() for path in project.root.glob("*.toml"))
     fixed = project.report("fix", "job.json", "--write")
     assert [edit["names"] for edit in fixed["plan"]["edits"]] == [["big"]]
+
+
+@pytest.mark.posix
+def test_a_symlinked_script_goes_by_its_real_name(project):
+    project.write(work="", train=script("mp.Pool(1).map(abs, [1])"))
+    (project.root / "go").symlink_to("train.py")
+    assert [group["file"] for group in run(project, command=["go"])["groups"]] == ["train.py"]

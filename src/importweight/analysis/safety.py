@@ -10,6 +10,7 @@ from importweight.analysis.code import absolute
 from importweight.analysis.graph import Graph, Line, Name
 from importweight.analysis.packages import ancestry
 from importweight.analysis.savings import Savings
+from importweight.analysis.seeding import Seeding
 from importweight.model.facts import SourceFile
 from importweight.model.trace import Trace
 
@@ -155,6 +156,7 @@ class _Risks:
 
     def draws(self) -> None:
         seeded = {family for source in self.trace.sources for family in source.seeds}
+        earlier = set(self.found)
         for node, module in enumerate(self.trace.modules):
             if node != self.graph.script and (families := seeded.intersection(module.draws)):
                 reason = (
@@ -163,6 +165,8 @@ class _Risks:
                 )
                 self.flag_importers(node, reason)
                 self.flag_first_importers(node, reason)
+        for name in filter(Seeding(self.graph).stays_ahead, set(self.found) - earlier):
+            del self.found[name]
 
     def submodules(self) -> None:
         """`import PIL`, then `PIL.Image`: that works only while someone else imports it."""

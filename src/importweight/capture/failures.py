@@ -46,7 +46,8 @@ def first_party_frame(frames: list[CodeFrame], target: Target, project: Project)
     """The innermost of `frames` that is the user's."""
     for frame in reversed(frames):
         path = os.path.join(target.directory, frame.file)
-        file = project.relative(path) or project.relative(os.path.realpath(path))
+        real = project.relative(os.path.realpath(path))
+        file = real if real == target.file else project.relative(path) or real
         if file and not frame.file.startswith("<"):
             return Frame(file, frame.line)
     return None
@@ -96,9 +97,9 @@ def _raised(recording: Recording, error: Error, trace: Trace) -> tuple[FailureKi
             "interpreter with --python."
         )
     if error.kind == "SystemExit":
+        how = f"status {text or 0}" if not text or text.isdecimal() else text
         return "exit", (
-            f"The script exited at import ({text or 'status 0'}). If it needs arguments, give them "
-            "after `--`."
+            f"The script exited at import ({how}). If it needs arguments, give them after `--`."
         )
     if error.kind == "EOFError" and (text == "EOF when reading a line" or _in_getpass(error)):
         return "input", f"The script asked for input, which a worker has none of. {_GUARD_IT}"

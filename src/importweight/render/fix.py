@@ -68,5 +68,10 @@ def _outcome(report: FixReport) -> str:
         return f"No edit to make. One worker: {before}." if report.complete else "No edit was made."
     if report.failure:
         return f"The script now starts under spawn. One worker, measured: {after}."
-    floor = f" The floor is {summary.size(report, report.floor)}." if report.floor else ""
+    floor = ""
+    # An edit in an entry's own module moves the floor too.
+    if report.floor and report.plan.worker.size(report.metric) > (
+        report.floor.size(report.metric) - summary.NOTABLE
+    ):
+        floor = f" The floor is {summary.size(report, report.floor)}."
     return f"One worker, measured: {before} before, {after} after.{floor}"

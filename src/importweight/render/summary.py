@@ -11,7 +11,7 @@ from importweight.model.wording import place, series
 from importweight.render import groups
 
 _PLATFORMS = {"win32": "Windows", "darwin": "macOS", "linux": "Linux"}
-_NOTABLE = 2 * MIB
+NOTABLE = 2 * MIB
 
 
 def size(report: Report, cost: Cost) -> str:
@@ -48,7 +48,7 @@ def _one_worker(report: Report) -> str:
     if report.floor is None:
         return f"One worker: {cost}."
     entries = series([e.removeprefix(f"{SCRIPT}:").replace(":", ".") for e in report.entries], 2)
-    if report.worker.size(report.metric) - report.floor.size(report.metric) < _NOTABLE:
+    if report.worker.size(report.metric) - report.floor.size(report.metric) < NOTABLE:
         return f"One worker: {cost}, to run {entries}."
     return f"One worker: {cost}. It needs only {size(report, report.floor)} ({entries})."
 
@@ -60,7 +60,7 @@ def notable_imports(report: Report, most: int) -> list[Import]:
     def weight(row: Import) -> int:
         return max(row.saves.size(report.metric), row.loaded.size(report.metric))
 
-    rows = [r for r in report.imports if (r.file, r.line) in edited or weight(r) >= _NOTABLE]
+    rows = [r for r in report.imports if (r.file, r.line) in edited or weight(r) >= NOTABLE]
     ranked = sorted(rows, key=lambda row: (row.file, row.line) not in edited)
     chosen = {id(row) for row in [each for each in ranked if not each.bypassed][:most]}
     return [row for row in rows if id(row) in chosen]
@@ -70,7 +70,7 @@ def remark(report: Report, row: Import) -> str:
     """Why a line saves little, or what stands behind it."""
     if row.kept_by == "entries":
         return "the worker needs it"
-    shares = [s for s in row.heaviest if s.own.size(report.metric) >= _NOTABLE][:3]
+    shares = [s for s in row.heaviest if s.own.size(report.metric) >= NOTABLE][:3]
     named = {name.partition(".")[0] for name in row.modules} | set(row.modules)
     behind = ""
     if any(share.package not in named for share in shares):
@@ -91,7 +91,7 @@ def outcome(report: Report) -> str:
     result = f"{then}: {size(report, plan.worker)} a worker, and room for {plan.max_workers:,}."
     alone = {(row.file, row.line): row.saves.size(report.metric) for row in report.imports}
     defers = [edit for edit in plan.edits if edit.action == "defer"]
-    joint = [e for e in defers if e.saves.size(report.metric) - alone[e.file, e.line] >= _NOTABLE]
+    joint = [e for e in defers if e.saves.size(report.metric) - alone[e.file, e.line] >= NOTABLE]
     if len(joint) > 1:
         lines = series([place(edit.file, edit.line) for edit in joint], 3)
         return f"{result} {lines} save that much only together."
