@@ -255,7 +255,7 @@ def provoke(case, python=sys.executable):
 
 @functools.cache
 def _run(case, python):
-    with tempfile.TemporaryDirectory() as folder:
+    with tempfile.TemporaryDirectory(ignore_cleanup_errors=True) as folder:
         for name, source in {"job.py": script_of(case), **_MODULES}.items():
             path = Path(folder, name)
             path.parent.mkdir(exist_ok=True)

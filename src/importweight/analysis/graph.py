@@ -110,6 +110,20 @@ class Graph:
         return self.reach([self.interpreter, self.entries])
 
     @cached_property
+    def read_by_workers(self) -> set[tuple[str, str]]:
+        """The files and globals that the entries, any class or any module-level code may read."""
+        sources = [self.code.files[file] for file in self.modules_of]
+        starts = [(s, each.name) for s in sources for each in s.definitions if each.kind == "class"]
+        starts += [
+            (source, path)
+            for source in sources
+            for each in source.statements
+            for path in each.reads
+            if source.file != self.trace.target.file or each.kind == "definition"
+        ]
+        return self.run_by_entries.names | self.code.run_by(starts).names
+
+    @cached_property
     def predecessors(self) -> list[list[int]]:
         found: list[list[int]] = [[] for _ in self.successors]
         for node, following in enumerate(self.successors):

@@ -2,13 +2,26 @@
 
 import re
 from dataclasses import dataclass, field
+from math import inf
 
+from importweight.analysis.conduct import RANDOM, Conduct, conduct_of
 from importweight.analysis.graph import Graph, Step
-from importweight.analysis.safety import Objection
+from importweight.analysis.names import Objection
+from importweight.analysis.seeding import Seeding
 from importweight.model.facts import Definition, SourceFile
 
 _SETUP = re.compile(r"setup|config|seed|init|set_|register|patch", re.I)
-_RANDOM = re.compile(r"rand|shuffle|normal|choice|perm|sample|uniform", re.I)
+_CONFIGURING = re.compile(rf"{_SETUP.pattern}|\.(update|merge\w*|load|add_\w+)\b", re.I)
+# Bare calls whose whole effect lies outside the process, or is plain to see.
+_OUTWARD = re.compile(
+    r"\b(plt|pyplot|wandb|shutil|subprocess|logging|gc|time)\.|\bos\.(system|remove|rename)"
+    r"|\b(makedirs|mkdir|pprint|exit|empty_cache|freeze_support|set_start_method|summary)\("
+    r"|\b(save\w*|dump|write\w*|fit|train)\("
+)
+_UNREPEATABLE = re.compile(
+    r"\b(mk[ds]temp|Temporary\w+|uuid[14]|now|getpid|(Raw)?(Value|Array)|\w*Queue|R?Lock|Event)$"
+    r"|^time\.(time|strftime)$|\.share_memory_$"
+)
 
 
 @dataclass
@@ -24,24 +37,12 @@ class Guarding:
     """The earlier statements whose results each one uses."""
 
 
-@dataclass(frozen=True)
-class _Conduct:
-    """What a statement does, with all that it calls."""
-
-    reads: set[str]
-    sets: set[str]
-    touches: set[str]
-    effect: str
-    writes: bool
-    starts_workers: bool
-
-
 def plan_guarding(graph: Graph) -> Guarding:
     trace, source = graph.trace, graph.trace.main_source
     if source is None or graph.script not in graph.modules_of.get(source.file, ()):
         return Guarding()
     steps = [graph.steps[source.file, each.line] for each in source.statements]
-    conduct = {step: _conduct(graph, step) for step in steps}
+    conduct = {step: conduct_of(graph, step) for step in steps}
     uses = _uses(steps, conduct)
     active: set[Step] = set()  # These start workers, or use what such a statement made.
     for step in steps:
@@ -50,47 +51,36 @@ def plan_guarding(graph: Graph) -> Guarding:
     staying, wanted = _staying(graph, source, steps, conduct, active)
     result = Guarding(uses=uses, movable=[step for step in steps if step not in staying])
     result.objections = {step: Objection(reason) for step, reason in staying.items()}
-    later_draws = [s.facts.line for s in staying if any(map(_RANDOM.search, s.facts.calls))]
+    last_draw = _last_draw(graph, [step for step in staying if conduct[step].draws])
+    last_start = max((s.facts.line for s in steps if conduct[s].starts_workers), default=inf)
     for step in result.movable:
-        draws = bool(source.seeds) and step.facts.line < max(later_draws, default=0)
-        if risk := _risk(step, conduct[step], wanted, step in active, draws):
+        line = step.facts.line
+        draws = line < last_draw and (
+            conduct[step].draws or bool(source.seeds and step.facts.calls)
+        )
+        is_early = source.guard_line is not None or line < last_start
+        if risk := _risk(step, conduct[step], wanted, step in active, draws, is_early):
             result.objections[step] = Objection(risk, unsafe=True)
     if trace.skipped or trace.starts_workers:
         unguarded = source.guard_line is None
         result.required = [step for step in result.movable if unguarded or step in active]
-        result.refusal = _refusal(graph, result, conduct)
+        result.refusal = _refusal(graph, result, conduct) or _unrepeatable(graph, conduct, staying)
     return result
 
 
-def _conduct(graph: Graph, step: Step) -> _Conduct:
-    facts, file = step.facts, step.source.file
-    called = graph.code.run_by([(step.source, path) for path in facts.calls], at_import=True)
-    # What a statement merely sends to the workers does not run in the statement.
-    run: list[tuple[str, Definition]] = [
-        key
-        for key in called.definitions
-        if key not in graph.run_by_entries.definitions or key[1].name in facts.calls
-    ]
-    here = [each for home, each in run if home == file]
-    start = graph.trace.starts_workers
-    return _Conduct(
-        reads={path.partition(".")[0] for path in facts.reads}
-        | {name for home, name in called.names if home == file},
-        sets={*facts.binds, *facts.changes, *(n for d in here for n in d.rebinds + d.changes)},
-        touches={*facts.touches, *(name for each in here for name in each.touches)},
-        effect=next((each.name for home, each in run if _has_effect(each, home != file)), ""),
-        writes=facts.writes or any(each.writes for _, each in run),
-        starts_workers=facts.starts_workers
-        or any(each.starts_workers for _, each in run)
-        or bool(start and start.file == file and facts.line <= start.line <= facts.end_line),
-    )
+def _last_draw(graph: Graph, drawing: list[Step]) -> float:
+    """The line up to which a worker depends on every draw from a seeded generator."""
+    if not any(source.seeds for source in graph.trace.sources):
+        return 0
+    reseeded = any(entry.module == "torch.utils.data" for entry in graph.trace.entries)
+    run = (each for _, each in graph.run_by_entries.definitions if each.kind != "variable")
+    entries_draw = any(RANDOM.search(path) for each in run for path in each.paths)
+    if entries_draw and not reseeded and Seeding(graph).happens_at_import:
+        return inf
+    return max((step.facts.line for step in drawing), default=0)
 
 
-def _has_effect(definition: Definition, elsewhere: bool) -> bool:
-    return bool(definition.effect or (elsewhere and (definition.rebinds or definition.changes)))
-
-
-def _uses(steps: list[Step], conduct: dict[Step, _Conduct]) -> dict[Step, list[Step]]:
+def _uses(steps: list[Step], conduct: dict[Step, Conduct]) -> dict[Step, list[Step]]:
     setters: dict[str, list[Step]] = {}
     uses = {}
     for step in steps:
@@ -106,7 +96,7 @@ def _staying(
     graph: Graph,
     source: SourceFile,
     steps: list[Step],
-    conduct: dict[Step, _Conduct],
+    conduct: dict[Step, Conduct],
     active: set[Step],
 ) -> tuple[dict[Step, str], dict[str, str]]:
     """The statements that must stay, with the reason; and the names that they or workers read."""
@@ -138,9 +128,11 @@ def _read_by_workers(graph: Graph, source: SourceFile) -> dict[str, str]:
     ]
     wanted = {n: "a worker may read" for f, n in graph.code.run_by(loose).names if f == source.file}
     wanted.update((name, "the entries read") for file, name in sent.names if file == source.file)
-    for taking in trace.takings:
-        if taking.source == source.file:
-            wanted.setdefault(taking.name, f"{taking.file}:{taking.line} takes")
+    for taking in (each for each in trace.takings if each.source == source.file):
+        for file, name in graph.code.run_by([(source, taking.name)]).names:
+            verb = "takes" if name == taking.name else f"needs for {taking.name}"
+            if file == source.file:
+                wanted.setdefault(name, f"{taking.file}:{taking.line} {verb}")
     return wanted
 
 
@@ -150,7 +142,7 @@ def _is_unknown(graph: Graph, definition: Definition) -> bool:
     )
 
 
-def _fixed(graph: Graph, step: Step, conduct: _Conduct, active: bool) -> str:
+def _fixed(graph: Graph, step: Step, conduct: Conduct, active: bool) -> str:
     """Why a statement stays whatever it sets."""
     facts, skipped = step.facts, graph.trace.skipped
     if step.source.read_only:
@@ -165,32 +157,76 @@ def _fixed(graph: Graph, step: Step, conduct: _Conduct, active: bool) -> str:
         return f"it {facts.effect}, which a worker may rely on"
     if conduct.effect and _SETUP.search(" ".join(facts.calls)):
         return f"it runs {conduct.effect}(), which sets state that a worker may rely on"
-    ran = skipped and not any(facts.line <= line <= facts.end_line for line in skipped)
+    if conduct.alters and not conduct.writes and _CONFIGURING.search(" ".join(facts.calls)):
+        return _altering(conduct, "changes")
+    # A branch that was not taken in the replay may be taken in a worker.
+    ran = skipped and not facts.text.startswith(("if ", "if(", "try:"))
+    ran = ran and not any(facts.line <= line <= facts.end_line for line in skipped)
     return "it costs nothing" if ran or (facts.kind == "constant" and not facts.reads) else ""
 
 
-def _risk(step: Step, conduct: _Conduct, wanted: dict[str, str], active: bool, draws: bool) -> str:
+def _altering(conduct: Conduct, verb: str) -> str:
+    file, name = min(conduct.alters)
+    return f"it {verb} {name} of {file}, which a worker may read"
+
+
+def _risk(
+    step: Step, conduct: Conduct, wanted: dict[str, str], active: bool, draws: bool, is_early: bool
+) -> str:
+    """`is_early` is true if workers may start after the statement."""
+    if conduct.alters:
+        return _altering(conduct, "may change")
     if name := min(conduct.touches & wanted.keys(), default=""):
         return f"it may change {name}, which {wanted[name]}"
     if "dynamic-names" in step.source.traits and conduct.sets:
         return f"the file uses eval, exec or globals(), which may look {min(conduct.sets)} up"
-    if draws and step.facts.calls:
-        return "it may draw random numbers before a later line that the workers run does"
+    if draws:
+        return "it may draw seeded random numbers, and so decide those that the workers draw"
     if active:
         return ""
     if conduct.effect:
         return f"it runs {conduct.effect}(), which sets state that a worker may rely on"
-    guarded = step.source.guard_line is not None
-    if guarded and step.facts.possible_effect and not conduct.reads & _variables(step.source):
-        return f"it {step.facts.possible_effect} for an effect that a worker may rely on"
+    effect = step.facts.possible_effect
+    if effect and is_early and _may_set_up(step, conduct):
+        return f"it {effect} for an effect that a worker may rely on"
     return ""
 
 
-def _variables(source: SourceFile) -> set[str]:
-    return {each.name for each in source.definitions if each.kind == "variable"}
+def _may_set_up(step: Step, conduct: Conduct) -> bool:
+    """A call whose result is dropped may configure a library, as `csv.field_size_limit` does."""
+    source, effect = step.source, step.facts.possible_effect
+    variables = {each.name for each in source.definitions if each.kind == "variable"}
+    if source.guard_line is not None and not conduct.reads & variables:
+        return True
+    callee = re.split(r"[ .(]", effect)[1]
+    is_imported = any(each.name == callee for line in source.imports for each in line.bindings)
+    return is_imported and not _OUTWARD.search(effect)
 
 
-def _refusal(graph: Graph, guarding: Guarding, conduct: dict[Step, _Conduct]) -> Objection | None:
+def _unrepeatable(
+    graph: Graph, conduct: dict[Step, Conduct], staying: dict[Step, str]
+) -> Objection | None:
+    """Under fork the workers inherit what stays at module level. Under spawn they run it again."""
+    is_seeded = any(source.seeds for source in graph.trace.sources)
+    started, known = False, set[str]()
+    source = graph.trace.main_source
+    read = _read_by_workers(graph, source) if source else {}
+    for step, does in conduct.items():
+        facts, reason = step.facts, ""
+        if step in staying and not facts.pinned:
+            draws = does.draws and not is_seeded and facts.kind == "work"
+            if started and (facts.effect or does.sets & known):
+                reason = "runs after workers have started, but spawned ones would run it first"
+            elif draws or any(map(_UNREPEATABLE.search, facts.calls)) or "filemode" in facts.text:
+                reason = "would run again in each worker, with another result"
+            known |= does.sets.intersection(read)
+        if reason:
+            return Objection(f"line {facts.line} {reason}", unsafe=True)
+        started = started or (does.starts_workers and "set_start_method" not in facts.text)
+    return None
+
+
+def _refusal(graph: Graph, guarding: Guarding, conduct: dict[Step, Conduct]) -> Objection | None:
     start = graph.trace.starts_workers
     if start and start.file != graph.trace.target.file:
         return Objection("the line is not in the script itself, so guard it by hand")

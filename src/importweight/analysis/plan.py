@@ -10,7 +10,8 @@ from dataclasses import dataclass, field
 
 from importweight.analysis.graph import Name, Step
 from importweight.analysis.guarding import plan_guarding
-from importweight.analysis.safety import Objection, find_risks, object_to_names
+from importweight.analysis.names import Objection, object_to_names
+from importweight.analysis.safety import find_risks
 from importweight.analysis.savings import Savings, saving_tree
 from importweight.model.cost import Cost, Metric
 from importweight.model.report import Edit, Plan, Refusal
@@ -48,7 +49,13 @@ class Planner:
         self.guard_refusal = None if refusal and refusal.unsafe and rules.unsafe else refusal
         self.required = [] if self.guard_refusal else self.guarding.required
         steps = [] if self.guard_refusal else list(filter(self._allowed, self.guarding.movable))
-        self.objections.update(object_to_names(graph, {step.facts.line for step in steps}).items())
+        risky = {
+            step.facts.line: each.reason
+            for step, each in self.guarding.objections.items()
+            if each.unsafe
+        }
+        moving = {step.facts.line for step in steps}
+        self.objections.update(object_to_names(graph, moving, risky).items())
         self._drop(list(graph.names.values()))
         self._more = self._dependencies()
         # Code that never ran may need any import, so a failed run gets no advice on them.
@@ -179,7 +186,9 @@ class Planner:
         if not refused:
             return
         alone = saving_tree(graph, self.closed)
-        floor = graph.reach(closed=self.closed | {cut.gate for cut in refused})
+        # A safe line that leads to the same modules would go too, if the refused ones could.
+        safe = {name.gate for name in graph.names.values() if self._allowed(name)}
+        floor = graph.reach(closed=self.closed | safe | {cut.gate for cut in refused})
         lines: dict[tuple[str, int], list[Cut]] = defaultdict(list)
         for cut in refused:
             if cut.node not in floor and self._small_gain(cut, floor) is None:
@@ -195,7 +204,7 @@ class Planner:
                 if joint > _MOST_JOINT_REFUSALS:
                     continue
                 saves = graph.cost(graph.reach([cut.node for cut in cuts], floor | self.closed))
-                reason += "; it would save only together with other refused lines"
+                reason += "; it would save only together with other lines"
             if saves.size(self.metric) >= self.rules.min_saving:
                 yield Refusal(*place, reason, saves.for_report(), objection.unsafe)
 

@@ -27,7 +27,8 @@ def choose_metric(trace: Trace, wanted: Metric | None) -> Metric:
         raise UsageError(f"There is no metric {wanted!r}. Use private or commit.")
     metric = wanted or trace.machine.metric
     worker = trace.worker
-    if (worker.private_bytes if metric == "private" else worker.commit_bytes) is None:
+    size = worker.private_bytes if metric == "private" else worker.commit_bytes
+    if size is None and (wanted or trace.complete):
         raise UsageError(f"That system does not report {metric} memory. Leave out --metric.")
     return metric
 

@@ -1,12 +1,12 @@
-"""Which imports cannot be deferred, and which could be only at a risk to the program."""
+"""Which deferrals put the program at risk, by the modules that they lose or reorder."""
 
 from collections import defaultdict
-from collections.abc import Collection, Iterator
-from dataclasses import dataclass
+from collections.abc import Iterator
 
 import rustworkx
 
 from importweight.analysis.code import absolute
+from importweight.analysis.effects import Effects
 from importweight.analysis.graph import Graph, Line, Name
 from importweight.analysis.packages import ancestry
 from importweight.analysis.savings import Savings
@@ -15,61 +15,8 @@ from importweight.model.facts import SourceFile
 from importweight.model.trace import Trace
 
 
-@dataclass(frozen=True)
-class Objection:
-    reason: str
-    unsafe: bool = False
-    """True if the edit can be made all the same."""
-
-
-def object_to_names(graph: Graph, movable: Collection[int]) -> dict[Name, Objection]:
-    """Objections that follow from a name's own file. `movable` are lines of the script."""
-    trace = graph.trace
-    traits = {trait for source in trace.sources for trait in source.traits}
-    taken = {(each.source, each.name): each for each in reversed(trace.takings)}
-    found = {}
-    for name in graph.names.values():
-        moving = movable if name.source.file == trace.target.file else ()
-        obstacle = _obstacle(name, traits, moving)
-        if taker := taken.get((name.source.file, name.binding.name)):
-            obstacle = obstacle or f"{taker.file}:{taker.line} takes {taker.name} from this module"
-        risk = _risk(name, traits)
-        if obstacle or risk:
-            found[name] = Objection(obstacle or risk, unsafe=not obstacle)
-    return found
-
-
-def _obstacle(name: Name, traits: set[str], moving: Collection[int]) -> str:
-    binding = name.binding
-    if reason := name.source.read_only or name.line.obstacle or binding.obstacle:
-        return reason
-    if binding.name in name.source.exports:
-        return f"{binding.name} is exported in __all__"
-    for use in binding.uses:
-        if use.obstacle:
-            return use.obstacle
-        if use.place == "import" and use.holder not in moving:
-            return f"{use.path} is used at import time, on line {use.line}"
-        if use.place == "annotation" and "reads-annotations" in traits:
-            return f"the annotation on line {use.line} may be read at run time"
-    return ""
-
-
-def _risk(name: Name, traits: set[str]) -> str:
-    binding = name.binding
-    if not binding.uses:
-        return f"{binding.target} is never used, so it may be imported for its effect"
-    if "dynamic-names" in name.source.traits:
-        return "the file uses eval, exec or globals(), which may look the name up"
-    if "torchscript" in traits and any(use.place == "function" for use in binding.uses):
-        scripted = {d.line for d in name.source.definitions if d.name.endswith(".forward")}
-        if any(use.holder in scripted for use in binding.uses):
-            return "the project calls torch.jit.script, and a scripted method can hold no import"
-    return next((use.risk for use in binding.uses if use.risk), "")
-
-
 def find_risks(savings: Savings, kept: set[int]) -> dict[Name, str]:
-    """Risks that follow from what a deferral loses or reorders. `kept` stays whatever we do."""
+    """`kept` is what the worker loads whatever we do."""
     finder = _Risks(savings, kept)
     finder.effects()
     finder.draws()
@@ -117,42 +64,15 @@ class _Risks:
         return direct or list(names)
 
     def effects(self) -> None:
-        ambient = any("writes-ambient" in source.traits for source in self.trace.sources)
+        effects = Effects(self.graph.code)
         for file, modules in self.graph.modules_of.items():
-            source = self.graph.code.files[file]
-            effects = [
-                (f"{file}:{line} {what} at import", sure)
-                for line, what, sure in self._effects(source)
-            ]
-            if ambient and "reads-ambient" in source.traits:
-                what = "reads the environment or a path at import, and the program changes those"
-                effects.append((f"{file} {what}", False))
-            for module in set(modules) - {self.graph.script} if effects else ():
-                self.flag_importers(module, effects[0][0])
-                for reason in (reason for reason, sure in effects if sure):
-                    self.flag_first_importers(module, reason)
-
-    def _effects(self, source: SourceFile) -> Iterator[tuple[int, str, bool]]:
-        """Lines, what they do, and whether that surely sets state which later imports can see."""
-        code = self.graph.code
-        for statement in source.statements:
-            if statement.effect or statement.possible_effect:
-                what = statement.effect or statement.possible_effect
-                yield statement.line, what, bool(statement.effect)
-                continue
-            called = code.run_by([(source, path) for path in statement.calls], at_import=True)
-            for file, each in called.definitions:
-                if each.effect or (file != source.file and (each.changes or each.rebinds)):
-                    yield statement.line, f"runs {each.name}(), which changes shared state,", False
-        for definition in source.definitions:
-            bases = code.run_by([(source, base) for base in definition.bases], at_import=True)
-            for file, base in bases.definitions if definition.bases else ():
-                heading = next(
-                    (s.text for s in code.files[file].statements if s.line == base.line), ""
-                )
-                registers = base.name.endswith(".__init_subclass__") or "metaclass=" in heading
-                if file != source.file and registers and "ABCMeta" not in heading:
-                    yield definition.line, f"registers {definition.name} with its base class", False
+            others = set(modules) - {self.graph.script}
+            found = list(effects.of(self.graph.code.files[file])) if others else []
+            for module in others if found else ():
+                self.flag_importers(module, found[0].reason)
+                for each in found:
+                    if each.is_timed:
+                        self.flag_first_importers(module, each.reason)
 
     def draws(self) -> None:
         seeded = {family for source in self.trace.sources for family in source.seeds}

@@ -16,7 +16,7 @@ class Seeding:
     def stays_ahead(self, name: Name) -> bool:
         """True if it moves only to the top of the guard, or of a function that starts the work."""
         source, uses = name.source, name.binding.uses
-        if source.file != self.graph.trace.target.file or self._seeds_at_import:
+        if source.file != self.graph.trace.target.file or self.happens_at_import:
             return False
         holders = {use.holder for use in uses if use.place == "function"}
         if not holders:
@@ -27,7 +27,7 @@ class Seeding:
         return not self._may_seed((source, p) for p in source.guard_paths if p != mains[0])
 
     @cached_property
-    def _seeds_at_import(self) -> bool:
+    def happens_at_import(self) -> bool:
         loaded = (self.graph.code.files[file] for file in self.graph.modules_of)
         return any(
             "seed" in statement.effect or self._may_seed((source, p) for p in statement.calls)

@@ -81,6 +81,10 @@ class Statement(Struct, frozen=True, omit_defaults=True):
     starts_workers: bool = False
     has_imports: bool = False
     pinned: bool = False
+    alters: tuple[str, ...] = ()
+    """Paths that it assigns into or calls a method on. One that ends in `()` is a call's result."""
+    hands: tuple[str, ...] = ()
+    """Paths that it passes as arguments."""
 
 
 class Definition(Struct, frozen=True, omit_defaults=True):
@@ -101,6 +105,9 @@ class Definition(Struct, frozen=True, omit_defaults=True):
     starts_workers: bool = False
     escapes: bool = False
     """It is used other than by being called, so it may be sent to a worker."""
+    alters: tuple[str, ...] = ()
+    hands: tuple[str, ...] = ()
+    alters_arguments: bool = False
 
 
 class SourceFile(Struct, frozen=True, omit_defaults=True):
@@ -118,9 +125,13 @@ class SourceFile(Struct, frozen=True, omit_defaults=True):
     seeds: tuple[str, ...] = ()
     """The generators that it seeds: `random`, `numpy`, `torch`."""
     traits: tuple[str, ...] = ()
-    """Any of: dynamic-names, reads-annotations, torchscript, reads-ambient, writes-ambient."""
+    """Habits such as `dynamic-names` or `writes-environment`: see source/traits.py."""
     read_only: str = ""
     """Why the file may not be edited."""
+    assigns: tuple[str, ...] = ()
+    """The absolute names that it binds anew, by `global` or as in `config.RATE = 1`."""
+    guard_alters: tuple[str, ...] = ()
+    guard_hands: tuple[str, ...] = ()
 
 
 class Taking(Struct, frozen=True, array_like=True):

@@ -34,7 +34,9 @@ def write_whole(path: Path, data: bytes) -> None:
         finally:
             staged.unlink(missing_ok=True)
     except OSError as error:
-        raise UsageError(f"Cannot write {path}: {error.strerror}. Check that the folder is writable and has room.") from None
+        raise UsageError(
+            f"Cannot write {path}: {error.strerror}. Check the folder's permissions and free space."
+        ) from None
 
 
 def _copy_permissions(source: Path, destination: Path) -> None:

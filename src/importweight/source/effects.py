@@ -6,6 +6,7 @@ import re
 from collections.abc import Iterable
 from dataclasses import dataclass
 
+from importweight.source.origins import CALLED, Origins
 from importweight.source.parsing import Function, Parsed, dotted, last_name, root_name
 
 _SETTER = re.compile(
@@ -20,8 +21,12 @@ _MUTATORS = re.compile(
 )
 _READERS = re.compile(
     r"get|items|keys|values|copy|count|index|format|join|split|strip|lower|upper|sum|mean|max|min"
-    r"|size|tolist|exists|parse_(known_)?args|debug|info|warning|error|exception"
+    r"|size|tolist|exists|parse_(known_)?args|debug|info|warning|error|exception|std|var|listdir"
+    r"|(full)?match|search|findall|sub|(en|de)code|(starts|ends)with|joinpath|clone|astype"
 )
+_LOGGER_SETTERS = ("setLevel", "addHandler")
+# The first of these configures the root logger, after which basicConfig does nothing.
+_ROOT_LOGGING = re.compile(r"logging\.(debug|info|warning|error|exception|critical|log)")
 _DISPATCH = re.compile(r"DataLoader|i?map\w*|starmap\w*|apply_async|submit|Process")
 _WORKERS = re.compile(
     r"\w*DataLoader|Pool|ProcessPoolExecutor|Process|Parallel|Manager|process_map|start_processes"
@@ -46,37 +51,96 @@ class Conduct:
     effect: str = ""
     changes: tuple[str, ...] = ()
     touches: tuple[str, ...] = ()
+    alters: tuple[str, ...] = ()
+    hands: tuple[str, ...] = ()
+    alters_arguments: bool = False
     builds: str = ""
     writes: bool = False
     starts_workers: bool = False
 
 
-def judge(parsed: Parsed, nodes: Iterable[ast.AST], variables: set[str]) -> Conduct:
+def judge(
+    origins: Origins, nodes: Iterable[ast.AST], variables: set[str], parameters: Iterable[str] = ()
+) -> Conduct:
     """`variables` are the module's own globals that could be changed in place."""
+    parsed = origins.parsed
     effect = builds = ""
-    changes: set[str] = set()
-    touches: set[str] = set()
+    changed: set[str] = set()
+    receivers: set[str] = set()
+    handed: set[str] = set()
     writes = starts_workers = False
     for node in nodes:
         if isinstance(node, ast.Attribute | ast.Subscript) and not isinstance(node.ctx, ast.Load):
-            changes.add(root_name(node))
-            if root_name(node) in parsed.aliases:
-                effect = effect or f"assigns into {dotted(node.value) or root_name(node)}"
-        elif isinstance(node, ast.AugAssign):
-            changes.add(root_name(node.target))
+            changed |= origins.of(node.value)
+            effect = effect or _assigns_outside(origins, node.value)
+        elif isinstance(node, ast.AugAssign) and isinstance(node.target, ast.Name):
+            changed.add(node.target.id)
+            receivers |= origins.of(node.target)
         elif isinstance(node, ast.Call):
             name = last_name(node.func)
             if isinstance(node.func, ast.Attribute) and not _READERS.fullmatch(name):
-                (changes if _MUTATORS.fullmatch(name) else touches).add(root_name(node.func))
-            if _may_change_arguments(parsed, node):
-                touches.update(map(root_name, [*node.args, *(k.value for k in node.keywords)]))
-            if _sets_state(parsed, node):
+                paths = origins.of(node.func.value)
+                (changed if _MUTATORS.fullmatch(name) else receivers).update(paths)
+            if name in ("shuffle", "setattr") and node.args:
+                changed |= origins.of(node.args[0])
+            elif _may_change_arguments(parsed, node):
+                for argument in (*node.args, *(each.value for each in node.keywords)):
+                    handed |= origins.of(argument)
+            if _sets_state(origins, node):
                 effect = effect or f"calls {dotted(node.func) or name}()"
             builds = builds or _builds(parsed, node)
             writes = writes or bool(_WRITES.fullmatch(name)) or _opens_to_write(node)
             starts_workers = starts_workers or _starts_workers(parsed, node)
-    changed, touched = (tuple(sorted(names & variables)) for names in (changes, touches))
-    return Conduct(effect, changed, touched, builds, writes, starts_workers)
+    return Conduct(
+        effect=effect,
+        changes=tuple(sorted(_roots(changed) & variables)),
+        touches=tuple(sorted(_roots(receivers | handed) & variables)),
+        alters=_globals(origins, changed | receivers),
+        hands=_globals(origins, handed),
+        alters_arguments=not _roots(changed | receivers).isdisjoint(parameters),
+        builds=builds,
+        writes=writes,
+        starts_workers=starts_workers,
+    )
+
+
+def assigned_paths(parsed: Parsed) -> set[str]:
+    """The absolute names that any code of the file binds anew, after their module has loaded."""
+    found: set[str] = set()
+    for node in ast.walk(parsed.tree):
+        if isinstance(node, ast.Global):
+            found.update(f"{parsed.module}.{name}" for name in node.names)
+        elif isinstance(node, ast.Attribute) and not isinstance(node.ctx, ast.Load):
+            found.add(parsed.absolute(node) if root_name(node) in parsed.aliases else "")
+    return found - {""}
+
+
+def _roots(paths: set[str]) -> set[str]:
+    return {path.partition(".")[0] for path in paths}
+
+
+def _globals(origins: Origins, paths: set[str]) -> tuple[str, ...]:
+    """What came through an import is made absolute."""
+    found = set()
+    for path in paths:
+        name = path.removesuffix(CALLED)
+        root = name.partition(".")[0]
+        if root in origins.parsed.aliases:
+            found.add(f"@{origins.parsed.aliases[root]}{path[len(root) :]}")
+        elif root not in origins.local and not hasattr(builtins, root):
+            found.add(path)
+    return tuple(sorted(found))
+
+
+def _assigns_outside(origins: Origins, holder: ast.expr) -> str:
+    spelled = ast.unparse(holder)
+    if spelled in ("cls", "type(self)", "self.__class__"):
+        return "assigns into its class"
+    # `decimal.getcontext().prec = 4` counts. A variable that holds a call's result does not.
+    paths = [path for path in origins.of(holder) if not path.endswith(CALLED)]
+    paths += [dotted(holder.func)] if isinstance(holder, ast.Call) else []
+    imported = [path for path in paths if path.partition(".")[0] in origins.parsed.aliases]
+    return f"assigns into {min(imported)}" if imported else ""
 
 
 def possible_effect(parsed: Parsed, nodes: Iterable[ast.AST], variables: set[str]) -> str:
@@ -85,8 +149,11 @@ def possible_effect(parsed: Parsed, nodes: Iterable[ast.AST], variables: set[str
         if isinstance(node, ast.Expr) and isinstance(node.value, ast.Call):
             called = node.value.func
             name = last_name(called)
-            own = root_name(called) in variables and _MUTATORS.fullmatch(name)
-            if not (own or name == "print" or _READERS.fullmatch(name)):
+            own = root_name(called) in variables and (
+                _MUTATORS.fullmatch(name) or name in _LOGGER_SETTERS
+            )
+            reads = _READERS.fullmatch(name) and not _ROOT_LOGGING.fullmatch(dotted(called))
+            if not (own or name == "print" or reads):
                 return f"calls {dotted(called) or name}()"
         elif isinstance(node, Function | ast.ClassDef):
             for decorator in map(_callee, node.decorator_list):
@@ -119,12 +186,13 @@ def _callee(decorator: ast.expr) -> ast.expr:
     return decorator.func if isinstance(decorator, ast.Call) else decorator
 
 
-def _sets_state(parsed: Parsed, call: ast.Call) -> bool:
-    name, root = last_name(call.func), root_name(call.func)
+def _sets_state(origins: Origins, call: ast.Call) -> bool:
+    parsed, name, root = origins.parsed, last_name(call.func), root_name(call.func)
     if name == "setattr":
         return bool(call.args) and root_name(call.args[0]) in parsed.aliases
-    if name in ("setLevel", "addHandler"):
-        return True
+    if name in _LOGGER_SETTERS:
+        made = [ast.unparse(value) for value in origins.values.get(root, ())]
+        return not (made and all(each.endswith("getLogger(__name__)") for each in made))
     if root not in parsed.aliases:
         return False
     path = parsed.absolute(call.func)
@@ -137,11 +205,10 @@ def _sets_state(parsed: Parsed, call: ast.Call) -> bool:
 
 def _may_change_arguments(parsed: Parsed, call: ast.Call) -> bool:
     path = parsed.absolute(call.func)
-    if path == "setattr":
-        return True
     pure = hasattr(builtins, path) or path.startswith(("os.path.", "math.", "json.", "pathlib."))
     name = last_name(call.func)
-    return not (pure or _DISPATCH.fullmatch(name) or _READERS.fullmatch(name))
+    reads = "." in (path or ".") and _READERS.fullmatch(name)
+    return not (pure or reads or _DISPATCH.fullmatch(name))
 
 
 def _builds(parsed: Parsed, call: ast.Call) -> str:

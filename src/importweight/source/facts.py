@@ -10,6 +10,7 @@ from typing import Literal
 from importweight.model.facts import Definition, SourceFile, Statement
 from importweight.source import effects
 from importweight.source.bindings import find_imports, is_pinned
+from importweight.source.origins import Origins
 from importweight.source.parsing import (
     Function,
     Import,
@@ -22,23 +23,13 @@ from importweight.source.parsing import (
     statements,
 )
 from importweight.source.references import Reference, bound_names, find_references
+from importweight.source.traits import find_traits
 
 _COSTLY = (ast.Call, ast.BinOp, ast.comprehension, ast.For, ast.While, ast.With, ast.Attribute)
 _IMMUTABLE_CALLS = re.compile(
     r"str|int|float|bool|len|tuple|frozenset|pathlib\..*|os\.path\..*|os\.(getenv|cpu_count)"
     r"|os\.environ\.get|re\.compile|torch\.device"
 )
-_TRAITS = {
-    "reads-annotations": re.compile(
-        r"get_type_hints|get_annotations|__annotations__|\binspect\.(signature|getfullargspec)"
-        r"|(import|from) (typer|tyro|jsonargparse|defopt|beartype|typeguard)\b|LightningCLI"
-        r"|import .*\bsignature\b"
-    ),
-    "torchscript": re.compile(r"\bjit\.script\(|to_torchscript"),
-    "writes-ambient": re.compile(
-        r"environ\[[^\n=]*\]\s*=[^=]|environ\.(update|setdefault|pop)|\b(chdir|load_dotenv)\("
-    ),
-}
 
 
 def describe(parsed: Parsed, read_only: str = "") -> SourceFile:
@@ -48,7 +39,10 @@ def describe(parsed: Parsed, read_only: str = "") -> SourceFile:
     for reference in references:
         if not (reference.function or reference.guarded):
             by_line[reference.top.lineno].append(reference)
-    facts = tuple(_statement(parsed, top, by_line[top.lineno], variables) for top in _tops(parsed))
+    origins = Origins(parsed, evaluated(parsed.tree))
+    facts = tuple(_statement(origins, top, by_line[top.lineno], variables) for top in _tops(parsed))
+    guarded = list(ast.walk(parsed.guard)) if parsed.guard else []
+    under_guard = effects.judge(Origins(parsed, guarded, origins), guarded, variables)
     early = set(statements(parsed.tree.body))
     late = [parsed.targets(node) for node in parsed.imports if node not in early]
     calls = (node for node in ast.walk(parsed.tree) if isinstance(node, ast.Call))
@@ -59,14 +53,17 @@ def describe(parsed: Parsed, read_only: str = "") -> SourceFile:
         guard_line=parsed.guard.lineno if parsed.guard else None,
         imports=find_imports(parsed, references),
         statements=facts,
-        definitions=(*_definitions(parsed, references, variables), *_assigned(facts)),
+        definitions=(*_definitions(origins, references, variables), *_assigned(facts)),
         late_imports=tuple(sorted({target for targets in late for target in targets})),
         guard_paths=_paths([each for each in references if each.guarded]),
         exports=tuple(_exports(parsed)),
         seeds=tuple(
             sorted(effects.seeded_generators(parsed, calls if "seed" in parsed.text else ()))
         ),
-        traits=tuple(_traits(parsed, references, facts)),
+        traits=tuple(find_traits(parsed, references)),
+        assigns=tuple(sorted(effects.assigned_paths(parsed))),
+        guard_alters=under_guard.alters,
+        guard_hands=under_guard.hands,
         read_only=read_only,
     )
 
@@ -92,10 +89,10 @@ def _tops(parsed: Parsed) -> Iterator[ast.stmt]:
 
 
 def _statement(
-    parsed: Parsed, node: ast.stmt, references: list[Reference], variables: set[str]
+    origins: Origins, node: ast.stmt, references: list[Reference], variables: set[str]
 ) -> Statement:
-    nodes = list(evaluated(node))
-    conduct = effects.judge(parsed, nodes, variables)
+    parsed, nodes = origins.parsed, list(evaluated(node))
+    conduct = effects.judge(origins, nodes, variables)
     end = node.end_lineno or node.lineno
     running = [node] if not is_guard(node) else node.orelse
     return Statement(
@@ -115,6 +112,8 @@ def _statement(
         starts_workers=conduct.starts_workers,
         has_imports=any(isinstance(each, Import | Function | ast.ClassDef) for each in nodes),
         pinned=is_pinned(parsed, node.lineno, end),
+        alters=conduct.alters,
+        hands=conduct.hands,
     )
 
 
@@ -155,8 +154,9 @@ def _is_immutable(parsed: Parsed, value: ast.expr) -> bool:
 
 
 def _definitions(
-    parsed: Parsed, references: list[Reference], variables: set[str]
+    origins: Origins, references: list[Reference], variables: set[str]
 ) -> Iterator[Definition]:
+    parsed = origins.parsed
     owned: dict[str, set[str]] = defaultdict(set)
     for reference in references:
         if reference.annotates is None:
@@ -166,10 +166,11 @@ def _definitions(
     def define(name: str, node: Function | ast.ClassDef) -> Definition:
         is_class = isinstance(node, ast.ClassDef)
         nodes = list(evaluated(node) if is_class else ast.walk(node))
-        shadowing = {each.arg for each in nodes if isinstance(each, ast.arg)}
+        parameters = {each.arg for each in nodes if isinstance(each, ast.arg)}
         rebinds = {n for each in nodes if isinstance(each, ast.Global) for n in each.names}
-        shadowing |= {n for n, _ in bound_names(node.body)} - rebinds
-        conduct = effects.judge(parsed, nodes, variables - shadowing)
+        local = parameters | {n for n, _ in bound_names(node.body)} - rebinds
+        inner = Origins(parsed, nodes, origins, local)
+        conduct = effects.judge(inner, nodes, variables - local, parameters - {"self", "cls"})
         heading = [*node.decorator_list, *(node.bases if isinstance(node, ast.ClassDef) else [])]
         named = {dotted(getattr(each, "func", each)) for each in heading}
         attributes = {each.attr for each in nodes if isinstance(each, ast.Attribute)}
@@ -188,6 +189,9 @@ def _definitions(
             starts_workers=conduct.starts_workers,
             escapes=name in escaped
             or not all(map(effects.is_harmless_decorator, node.decorator_list)),
+            alters=conduct.alters,
+            hands=conduct.hands,
+            alters_arguments=conduct.alters_arguments,
         )
 
     running = [node for node in parsed.tree.body if not is_guard(node)]
@@ -219,17 +223,3 @@ def _exports(parsed: Parsed) -> Iterator[str]:
             parts = list(ast.walk(node))
             if "__all__" in map(last_name, parts):
                 yield from (str(each.value) for each in parts if isinstance(each, ast.Constant))
-
-
-def _traits(
-    parsed: Parsed, references: list[Reference], facts: tuple[Statement, ...]
-) -> Iterator[str]:
-    yield from (trait for trait, pattern in _TRAITS.items() if pattern.search(parsed.text))
-    paths = {each.path for each in references}
-    if paths & {"eval", "exec", "globals"} or re.search(
-        r"modules\[__name__\]|^\S.*\b(locals|vars)\(\)", parsed.text, re.M
-    ):
-        yield "dynamic-names"
-    reads = (path for statement in facts for path in statement.reads)
-    if any(re.search(r"\b(environ|getenv|getcwd|cwd|abspath|open)\b", path) for path in reads):
-        yield "reads-ambient"

@@ -7,17 +7,21 @@ worker never loads eval.py, so the whole project is searched.
 import ast
 import os
 import re
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from itertools import islice, pairwise
 from pathlib import Path
 
 from importweight.model.facts import SourceFile, Taking
-from importweight.source.parsing import Parsed, dotted
+from importweight.source.parsing import Parsed, last_name, root_name
 from importweight.source.project import Project
 
 MOST_FILES = 50_000
 _LARGEST_FILE = 2_000_000
 _IMPORT_LINE = re.compile(rb"^[ \t]*(?:lazy )?(?:from|import)\b[^\n(]*(?:\([^)]*\))?", re.M)
+_DOTTED = re.compile(r"[\w.]+[.:]\w+")
+_TARGET = re.compile(r"\b(?:_target_|target|class_path):\s*[\"']?([\w.]+)")
+_IMPORTERS = ("import_module", "__import__")
+_SUFFIXES = (".py", ".yaml", ".yml")
 _SKIPPED = {"node_modules", "__pycache__", "site-packages", "build", "wandb", "mlruns"}
 
 
@@ -30,43 +34,72 @@ def find_takings(project: Project, sources: list[SourceFile]) -> tuple[Taking, .
         by_stem.setdefault(stem, []).append(source)
     stems = {stem.encode() for stem in by_stem}
     found: set[Taking] = set()
-    for path in islice(_python_files(project.root), MOST_FILES):
-        if _mentions(path, stems) and (parsed := project.read(path, _name(project, path))):
-            for dotted_path, line in _paths(parsed):
-                parts = dotted_path.split(".")
-                for stem, name in pairwise(parts):
-                    for source in by_stem.get(stem, ()):
-                        found.update(_taken(source, name, parsed.file, line))
+    for path in islice(_files(project.root), MOST_FILES):
+        named: Iterable[tuple[str, int]] = ()
+        if path.suffix != ".py":
+            named = _named_in_configuration(path)
+        elif _mentions(path, stems) and (parsed := project.read(path, _name(project, path))):
+            named = _paths(parsed)
+        file = project.relative(path) or path.name
+        for dotted_path, line in named:
+            for stem, name in pairwise(dotted_path.split(".")):
+                for source in by_stem.get(stem, ()):
+                    found.update(_taken(source, name, file, line))
     return tuple(sorted(found, key=lambda each: (each.source, each.name, each.file, each.line)))
 
 
 def _taken(source: SourceFile, name: str, file: str, line: int) -> list[Taking]:
     bound = {binding.name for each in source.imports for binding in each.bindings}
-    bound.update(n for each in source.statements if each.kind == "work" for n in each.binds)
-    names = bound if name == "*" else bound & {name}
+    # A function of a script that is taken needs the globals that it reads.
+    kinds = ("work", "definition") if source.guard_line else ("work",)
+    bound.update(n for each in source.statements if each.kind in kinds for n in each.binds)
+    names = bound if name in ("*", "__dict__") else bound & {name}
     return [Taking(source.file, each, file, line) for each in names if file != source.file]
 
 
 def _paths(parsed: Parsed) -> Iterator[tuple[str, int]]:
+    """A module that is passed on whole, or imported by its name in a string, may lose any name."""
+    holders: set[ast.AST] = set()
     for node in ast.walk(parsed.tree):
         if isinstance(node, ast.ImportFrom):
             yield from ((target, node.lineno) for target in parsed.targets(node))
-        elif isinstance(node, ast.Attribute):
-            yield parsed.absolute(node), node.lineno
-        elif isinstance(node, ast.Call) and node.args[1:] and dotted(node.func) == "getattr":
-            name = node.args[1].value if isinstance(node.args[1], ast.Constant) else "*"
-            yield f"{parsed.absolute(node.args[0])}.{name!s}", node.lineno
+        elif isinstance(node, ast.Attribute | ast.Name) and node not in holders:
+            if root_name(node) in parsed.aliases:
+                yield f"{parsed.absolute(node)}.*", node.lineno
+        elif isinstance(node, ast.Constant) and isinstance(node.value, str):
+            if _DOTTED.fullmatch(node.value):
+                yield node.value.replace(":", "."), node.lineno
+        elif isinstance(node, ast.Call):
+            holders.add(node.func)
+            if root_name(node.func) in parsed.aliases:
+                yield parsed.absolute(node.func), node.lineno
+            first = next(iter(node.args), None)
+            if last_name(node.func) in _IMPORTERS and isinstance(first, ast.Constant):
+                yield f"{first.value!s}.*", node.lineno
+        if isinstance(node, ast.Attribute):
+            holders.add(node.value)
+
+
+def _named_in_configuration(path: Path) -> Iterator[tuple[str, int]]:
+    """Hydra and its kin build objects from dotted names."""
+    for number, line in enumerate(_read(path).decode(errors="replace").splitlines(), 1):
+        if found := _TARGET.search(line):
+            yield found[1], number
+
+
+def _read(path: Path) -> bytes:
+    try:
+        if not path.is_file() or path.stat().st_size > _LARGEST_FILE:
+            return b""
+        return path.read_bytes().removeprefix(b"\xef\xbb\xbf")
+    except OSError:
+        return b""
 
 
 def _mentions(path: Path, stems: set[bytes]) -> bool:
-    try:
-        if not path.is_file() or path.stat().st_size > _LARGEST_FILE:
-            return False
-        lines = _IMPORT_LINE.findall(path.read_bytes().removeprefix(b"\xef\xbb\xbf"))
-    except OSError:
-        return False
-    text = b" ".join(lines)
-    return b"from ." in text or not stems.isdisjoint(re.findall(rb"[\w\x80-\xff]+", text))
+    text = b" ".join(_IMPORT_LINE.findall(_read(path)))
+    dynamic = b"from ." in text or b"importlib" in text
+    return dynamic or not stems.isdisjoint(re.findall(rb"[\w\x80-\xff]+", text))
 
 
 def _name(project: Project, path: Path) -> str:
@@ -74,8 +107,8 @@ def _name(project: Project, path: Path) -> str:
     return ".".join(parts[:-1] if parts[-1] == "__init__" else parts)
 
 
-def _python_files(root: Path) -> Iterator[Path]:
-    """Breadth first, and not below a large folder without Python in it: that one holds data."""
+def _files(root: Path) -> Iterator[Path]:
+    """Breadth first, and not below a large folder without source in it: that one holds data."""
     pending = [root]
     for folder in islice(pending, MOST_FILES):
         try:
@@ -85,7 +118,7 @@ def _python_files(root: Path) -> Iterator[Path]:
             continue
         if folder != root and any(each.name in ("pyvenv.cfg", "conda-meta") for each in children):
             continue
-        files = sorted(each.path for each in children if each.name.endswith(".py"))
+        files = sorted(each.path for each in children if each.name.endswith(_SUFFIXES))
         yield from map(Path, files)
         if files or len(children) < 100:
             folders = (each for each in children if each.is_dir(follow_symlinks=False))

@@ -1,0 +1,92 @@
+"""Why an imported name cannot be deferred, or only at a risk, going by how it is used."""
+
+from collections.abc import Collection, Mapping
+from dataclasses import dataclass
+
+from importweight.analysis.graph import Graph, Name
+
+
+@dataclass(frozen=True)
+class Objection:
+    reason: str
+    unsafe: bool = False
+    """True if the edit can be made all the same."""
+
+
+def object_to_names(
+    graph: Graph, movable: Collection[int], risky: Mapping[int, str]
+) -> dict[Name, Objection]:
+    """`movable` are the script's lines that may go under the guard, and `risky` the unsafe ones."""
+    trace = graph.trace
+    traits = {trait for source in trace.sources for trait in source.traits}
+    taken = {(each.source, each.name): each for each in reversed(trace.takings)}
+    assigned = {path for source in trace.sources for path in source.assigns}
+    found = {}
+    for name in graph.names.values():
+        in_script = name.source.file == trace.target.file
+        obstacle = _obstacle(name, traits, {*movable, *risky} if in_script else ())
+        if taker := taken.get((name.source.file, name.binding.name)):
+            obstacle = obstacle or f"{taker.file}:{taker.line} takes {taker.name} from this module"
+        risk = _unused(graph, name) or _risk(name, traits)
+        risk = risk or _rebound(graph, name, traits, assigned)
+        for use in name.binding.uses if in_script else ():
+            if use.place == "import" and use.holder in risky:
+                risk = risk or f"line {use.holder} uses it, and {risky[use.holder]}"
+        if obstacle or risk:
+            found[name] = Objection(obstacle or risk, unsafe=not obstacle)
+    return found
+
+
+def _obstacle(name: Name, traits: set[str], moving: Collection[int]) -> str:
+    binding = name.binding
+    if reason := name.source.read_only or name.line.obstacle or binding.obstacle:
+        return reason
+    if binding.name in name.source.exports:
+        return f"{binding.name} is exported in __all__"
+    for use in binding.uses:
+        if use.obstacle:
+            return use.obstacle
+        if use.place == "import" and use.holder not in moving:
+            return f"{use.path} is used at import time, on line {use.line}"
+        if use.place == "annotation" and "reads-annotations" in traits:
+            return f"the annotation on line {use.line} may be read at run time"
+    return ""
+
+
+def _unused(graph: Graph, name: Name) -> str:
+    binding = name.binding
+    if binding.uses:
+        return ""
+    # A spare name beside a used one loads nothing of its own.
+    beside = (each for line in name.source.imports for each in line.bindings if each.uses)
+    if binding.target not in graph.index and any(each.module == binding.module for each in beside):
+        return ""
+    return f"{binding.target} is never used, so it may be imported for its effect"
+
+
+def _rebound(graph: Graph, name: Name, traits: set[str], assigned: set[str]) -> str:
+    """A later import may find something else under the same name."""
+    binding = name.binding
+    if binding.attribute and binding.target in assigned:
+        return f"the program assigns {binding.target} anew, and a later import would see that"
+    later = (each for each in name.source.statements if each.line > name.line.line)
+    if graph.code.split(binding.target) and (
+        "writes-search-path" in traits or any("sys.path.insert" in each.effect for each in later)
+    ):
+        return f"the program changes sys.path later, and may then find another {binding.module}"
+    return ""
+
+
+def _risk(name: Name, traits: set[str]) -> str:
+    binding, definitions = name.binding, name.source.definitions
+    if "dynamic-names" in name.source.traits:
+        return "the file uses eval, exec or globals(), which may look the name up"
+    if "torchscript" in traits and any(use.place == "function" for use in binding.uses):
+        scripted = {d.line for d in definitions if d.name.endswith(".forward")}
+        if any(use.holder in scripted for use in binding.uses):
+            return "the project calls torch.jit.script, and a scripted method can hold no import"
+    if last := {a for d in definitions if d.name.endswith(".__del__") for a in d.attributes}:
+        holders = {d.line for d in definitions if d.name.partition(".")[2] in last}
+        if any(use.holder in holders for use in binding.uses):
+            return "__del__ may call its user when nothing can be imported any more"
+    return next((use.risk for use in binding.uses if use.risk), "")

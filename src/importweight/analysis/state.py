@@ -1,0 +1,91 @@
+"""State that first-party modules share: who changes it, and who copies it at import."""
+
+from collections.abc import Iterable, Iterator
+from functools import cached_property
+
+from importweight.analysis.code import Code, Reached, absolute
+from importweight.model.facts import Definition, SourceFile, Statement
+
+Variable = tuple[str, str]
+"""A file, and a global name in it."""
+
+_DEEPEST = 6
+
+
+class State:
+    def __init__(self, code: Code) -> None:
+        self.code = code
+
+    def altered_by(self, source: SourceFile, statement: Statement, run: Reached) -> set[Variable]:
+        """`run` is what the statement calls."""
+        files = self.code.files
+        actors: list[tuple[SourceFile, Statement | Definition]] = [(source, statement)]
+        actors += [(files[file], each) for file, each in run.definitions]
+        passed_on = any(each.alters_arguments for _, each in run.definitions)
+        found = {(file, name) for file, each in run.definitions for name in each.rebinds}
+        for home, actor in actors:
+            found |= self._variables(home, actor.alters + (actor.hands if passed_on else ()))
+        return found
+
+    def copied_at_import(self, source: SourceFile) -> Iterator[tuple[int, str]]:
+        """Lines that read a value from another module, which the program then changes."""
+        for line in source.imports:
+            for binding in line.bindings:
+                if binding.attribute and binding.target in self.assigned:
+                    yield line.line, binding.target
+        for statement in source.statements:
+            reached = self.code.run_by([(source, p) for p in statement.calls], at_import=True)
+            paths = {*reached.paths, *self._absolute(source, statement.reads)}
+            for path in sorted(paths):
+                ours = self.code.split(path)
+                variables = self._resolve(source, f"@{path}", 0) if ours else set()
+                if (ours and path in self.assigned) or (variables and variables & self._altered):
+                    yield statement.line, path
+
+    @cached_property
+    def assigned(self) -> set[str]:
+        return {path for source in self.code.files.values() for path in source.assigns}
+
+    @cached_property
+    def _altered(self) -> set[Variable]:
+        """All that any function, any guarded block or a script may change in place."""
+        found: set[Variable] = set()
+        for source in self.code.files.values():
+            actors = [(each.alters, each.hands, each.paths) for each in source.definitions]
+            actors.append((source.guard_alters, source.guard_hands, source.guard_paths))
+            if source.guard_line:
+                actors += [(each.alters, each.hands, each.calls) for each in source.statements]
+            for alters, hands, paths in actors:
+                found |= self._variables(source, alters)
+                if handed := self._variables(source, hands) - found:
+                    run = self.code.run_by((source, path) for path in paths).definitions
+                    found |= handed if any(each.alters_arguments for _, each in run) else set()
+        return found
+
+    def _absolute(self, source: SourceFile, paths: Iterable[str]) -> Iterator[str]:
+        for path in paths:
+            yield from (absolute(each, path) for _, each in self.code.bindings_of(source, path))
+
+    def _variables(self, source: SourceFile, paths: Iterable[str]) -> set[Variable]:
+        return {each for path in paths for each in self._resolve(source, path, 0)}
+
+    def _resolve(self, source: SourceFile, path: str, depth: int) -> set[Variable]:
+        """The variables that a path leads into, or that the call at its end may return."""
+        name = path.removesuffix("()")
+        ending = path[len(name) :]
+        if depth > _DEEPEST or not name:
+            return set()
+        if name.startswith("@"):
+            home = self.code.split(name[1:])
+            return self._resolve(home[0], home[1] + ending, depth + 1) if home else set()
+        root, _, rest = name.partition(".")
+        definitions = self.code.definitions.get((source.file, root), [])
+        holders = ("variable", "class") if rest and not ending else ("variable",)
+        if any(each.kind in holders for each in definitions):
+            return {(source.file, root)}
+        further = [p for d in definitions if d.kind == "function" and ending for p in d.paths]
+        further += [f"@{each}{ending}" for each in self._absolute(source, [name])]
+        if not (definitions or further):
+            stars = self.code.bindings.get((source.file, "*"), [])
+            further = [f"@{star.module}.{path}" for _, star in stars]
+        return {each for other in further for each in self._resolve(source, other, depth + 1)}

@@ -1,0 +1,185 @@
+"""State that reaches a worker, or a late import, by a way that the line itself does not show."""
+
+import pytest
+from support.projects import edits, heavy
+
+BIG = heavy(12)
+POOL = 'with mp.get_context("spawn").Pool(1) as pool: print(pool.apply_async(work).get(20))'
+# Worth moving under the guard, for the memory alone.
+WEIGHT = "[0] * 2_000_000"
+
+
+def guarded(head, work="1", main="pass"):
+    return f'import multiprocessing as mp\n{head}\ndef work(): return {work}\nif __name__ == "__main__":\n    {main}\n    {POOL}\n'
+
+
+def unguarded(head, work, tail=""):
+    return f"import multiprocessing as mp\n{head}\ndef work(): return {work}\n{POOL}\n{tail}\n"
+
+
+def output(project):
+    result = project.python("train.py")
+    return result.status, result.out
+
+
+def reasons(report):
+    return " ".join(each["reason"] for each in report["plan"]["refused"])
+
+
+# The script, the other modules, and words of the reason.
+UNSAFE = {
+    "a method of an imported object": (
+        guarded("from text import words\nids = words.fit()", "words.known", "len(ids)"),
+        {"text": f"class W:\n    known = 0\n    def fit(self):\n        self.known = 9\n        return {WEIGHT}\nwords = W()"},
+        "may change words of text.py",
+    ),
+    "a function that fills its argument": (
+        guarded(f"vocab = []\ndef encode(table): return table.append(1) or {WEIGHT}\nids = encode(vocab)", "vocab"),
+        {},
+        "may change vocab",
+    ),
+    "a constructor that sets its class": (
+        guarded("from data import Corpus\ncorpus = Corpus()", "Corpus.scale"),
+        {"data": f"class Corpus:\n    scale = 1\n    def __init__(self):\n        type(self).scale, self.rows = 9, {WEIGHT}"},
+        "Corpus.__init__",
+    ),
+    "a library's setting": (
+        guarded("import big, csv\nsizes = dict(a=1)\ncsv.field_size_limit(big.size() * sizes['a'])", "csv.field_size_limit()"),
+        {},
+        "csv.field_size_limit",
+    ),
+    "a draw in a helper, seeded elsewhere": (
+        guarded(f"import random, config\ndef make(): return random.random(), {WEIGHT}\nA = make()\nB = random.random()", "B"),
+        {"config": "import random\nrandom.seed(0)"},
+        "random numbers",
+    ),
+    "a draw before those of the entry": (
+        guarded(f"import random\nrandom.seed(0)\nA = random.random(), {WEIGHT}", "random.random()"),
+        {},
+        "random numbers",
+    ),
+    "a copy of a setting": (
+        guarded("import config\nfrom model import rate\ndef go(): print(rate())", main="config.RATE = 5; go()"),
+        {"config": "RATE = 1", "model": BIG + "from config import RATE\ndef rate(): return RATE"},
+        "reads config.RATE at import",
+    ),
+    "a default from a setting": (
+        guarded("from config import cfg\nfrom model import width\ndef go(): print(width())", main="cfg.update(w=5); go()"),
+        {"config": "cfg = dict(w=1)", "model": BIG + "from config import cfg\ndef width(w=cfg['w']): return w"},
+        "reads config.cfg at import",
+    ),
+    "a name that is patched": (
+        guarded("from big import size\nimport big\ndef go(): print(size())", main="big.size = int; go()"),
+        {},
+        "assigns big.size anew",
+    ),
+    "arguments read at import": (
+        guarded("import sys, model\ndef go(): print(model.FLAGS)", main="sys.argv += ['-x']; go()"),
+        {"model": BIG + "import sys\nFLAGS = sys.argv[1:]"},
+        "sys.argv",
+    ),
+    "another module of that name": (
+        guarded("import sys, big\ndef go(): print(big.size())", main="sys.path.insert(0, 'other'); go()"),
+        {"other/big": "def size(): return 0"},
+        "sys.path",
+    ),
+    "a change through a getter": (
+        guarded("from config import get\nimport model\ndef go(): model.size()", "get()"),
+        {"config": "_C = []\ndef get(): return _C", "model": BIG + "from config import get\ncfg = get()\ncfg.append(1)"},
+        "changes _C of config.py",
+    ),
+    "a registration whose result is kept": (
+        guarded("import zoo, model\ndef go(): model.size()", main="print(zoo.ALL)"),
+        {"zoo": "ALL = []\ndef put(table): return table.append(1)", "model": BIG + "import zoo\nKEY = zoo.put(zoo.ALL)"},
+        "changes ALL of zoo.py",
+    ),
+    "a list of subclasses": (
+        guarded("import base, model\ndef go(): model.size()", "len(base.Base.__subclasses__())"),
+        {"base": "class Base: pass", "model": BIG + "import base\nclass Flip(base.Base): pass"},
+        "registers Flip",
+    ),
+}  # fmt: skip
+
+
+@pytest.mark.parametrize("case", UNSAFE)
+def test_an_edit_that_changes_the_output_needs_the_unsafe_flag(project, case):
+    script, modules, words = UNSAFE[case]
+    before = output(project.write(big=BIG, train=script, **modules))
+    report = project.report("fix", "train.py", "--write")
+    assert (before[0], output(project), words in reasons(report)) == (0, before, True)
+    project.report("fix", "train.py", "--write", "--unsafe")
+    assert output(project) != before
+
+
+TAKERS = {
+    "__dict__": {"use.py": "import models\nmodels.__dict__['size']"},
+    "an argument": {"use.py": "import models\ndef build(zoo): zoo.size\nbuild(models)"},
+    "import_module": {"use.py": "import importlib\nimportlib.import_module('models').size"},
+    "a string": {"use.py": "import models\nTARGET = 'models.size'"},
+    "Hydra": {"conf/model.yaml": "model:\n  _target_: models.size\n"},
+}
+
+
+@pytest.mark.parametrize("case", TAKERS)
+def test_a_name_that_is_looked_up_from_outside_stays(project, case):
+    models = "from big import size\ndef default(): return size()\ndef small(): pass"
+    project.write(big=BIG, models=models, train=guarded("import models", "models.small()"))
+    assert edits(project.analyze()) == [("models.py", 1, "defer")]
+    report = project.write(TAKERS[case]).analyze()
+    assert (edits(report), "takes size" in reasons(report)) == ([], True)
+
+
+def test_a_global_stays_for_a_function_that_another_script_calls(project):
+    project.write(train=guarded(f"TABLE = {WEIGHT}\ndef evaluate(): return TABLE[0]"))
+    assert edits(project.analyze()) == [("train.py", 2, "move")]
+    report = project.write(test="from train import evaluate").analyze()
+    assert (edits(report), "needs for evaluate" in reasons(report)) == ([], True)
+
+
+SET_UP = {
+    "a loop variable": ("rows = [dict(n='1')]\nfor row in rows: row['n'] = int(row['n'])", "rows", "[{'n': 1}]"),
+    "a part": ("cfg = dict(a=dict())\npart = cfg['a']\npart.update(n=1)", "cfg", "{'a': {'n': 1}}"),
+    "vars": ("import argparse\nargs = argparse.Namespace()\nvars(args).update(n=1)", "args.n", "1"),
+    "an imported object": ("from config import cfg\ncfg.merge()", "cfg.n", "1"),
+    "a library's object": ("import decimal\ndecimal.getcontext().prec = 2", "str(decimal.Decimal(1) / 3)", "0.33"),
+    "a check of the output folder": ("import os, sys\nif os.path.exists('out'): sys.exit()\nos.mkdir('out')", "1", "1"),
+}  # fmt: skip
+
+
+@pytest.mark.parametrize("case", SET_UP)
+def test_a_new_guard_leaves_the_workers_set_up(project, case):
+    head, work, expected = SET_UP[case]
+    config = "class C:\n    n = 0\n    def merge(self): self.n = 1\ncfg = C()"
+    project.write(config=config, train=unguarded(head, work)).report("fix", "train.py", "--write")
+    assert output(project) == (0, f"{expected}\n")
+
+
+@pytest.mark.parametrize(
+    ("script", "words"),
+    [
+        (unguarded("import random\norder = random.sample(range(99), 9)", "order"), "another result"),
+        (unguarded("count = mp.Value('i', 0)", "count.value"), "another result"),
+        (unguarded("SCALE = 1", "SCALE", f"SCALE = 9\n{POOL}"), "after workers have started"),
+        (unguarded("import csv\ncsv.field_size_limit(9)", "csv.field_size_limit()"), "may rely on"),
+    ],
+    ids=["a draw", "shared memory", "a second stage", "a library's setting"],
+)  # fmt: skip
+def test_no_guard_is_added_where_spawn_would_differ_from_fork(project, script, words):
+    report = project.write(train=script).report("fix", "train.py", "--write", status=3)
+    assert (words in reasons(report), project.read("train.py")) == (True, script)
+
+
+HARMLESS = {
+    "a spare name": ("from model import size, DATA", ""),
+    "its own logger": ("from model import size", "import logging\nlog = logging.getLogger(__name__)\nlog.setLevel(10)"),
+    "its own folder": ("import os\nos.environ['A'] = '1'\nfrom model import size", "import os\nHERE = os.path.abspath(__file__)"),
+    "a plain decorator": ("from model import size", "def timed(f): return f\n@timed\ndef fit(): pass"),
+    "a function named eval": ("from model import size\ndef eval(): pass\ndef test(): eval()", ""),
+}  # fmt: skip
+
+
+@pytest.mark.parametrize("case", HARMLESS)
+def test_a_harmless_habit_is_no_reason_to_refuse(project, case):
+    head, more = HARMLESS[case]
+    project.write(model=BIG + more, train=guarded(head, main="size()"))
+    assert [edit[::2] for edit in edits(project.analyze())] == [("train.py", "defer")]
