@@ -48,6 +48,7 @@ class Launch:
     machine: Machine
     environment: Mapping[str, str]
     parent_imports: tuple[tuple[str, str], ...]
+    watch_files: bool = False
 
     def again(self, entries: tuple[Entry, ...], marked: frozenset[Parsed]) -> "Launch":
         return replace_fields(self, entries=entries, marked=marked)
@@ -90,6 +91,8 @@ def launch(
             watcher.progress(_describe(names, program))
             if not recording.done and time.time() - launched_at > _LIBRARY_SECONDS:
                 distributions.index(program.search_path)
+            while recording.new_files:  # Resolving their folders now spares the wait later.
+                program.project.relative(recording.new_files.pop())
             until = time.monotonic() + _CHORE_SECONDS
             while chores and not recording.done and time.monotonic() < until:
                 chores.pop()()
@@ -154,6 +157,7 @@ def _settings(program: Program, plan: Launch) -> dict[str, object]:
             for entry in plan.entries
             if entry.role != "rank" and (program.reruns_main or entry.module != SCRIPT)
         ],
+        "watch_files": plan.watch_files,
         "parent_imports": list(plan.parent_imports),
         "substitutes": [
             {"path": file, "source": data, "marks": marked, "skips": skipped}

@@ -71,6 +71,7 @@ class Recording:
         self.native: list[tuple[str, int, list[str]]] = []
         self.lists: dict[str, list[list[str]]] = defaultdict(list)
         """Records that need no folding, by kind."""
+        self.new_files: list[str] = []
         self.first: Reading | None = None
         self.last: Reading | None = None
         self.started_at = 0.0
@@ -163,6 +164,7 @@ class Recording:
         running = self._stacks[thread].pop()
         node = running.node
         node.file = node.file or file
+        self.new_files.append(file)
         if not node.loaded and failed == "0":
             node.loaded, node.parent, node.line = True, running.parent, running.line
 

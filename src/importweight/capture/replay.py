@@ -65,6 +65,8 @@ class Variation:
     entries: tuple[Entry, ...] | None = None
     parent_imports: tuple[tuple[str, str], ...] = ()
     """Pairs of module and name to import once the worker has been measured."""
+    watch_files: bool = False
+    """Note the project's files that the worker reads, as the cache must know."""
 
 
 def replay(
@@ -72,20 +74,24 @@ def replay(
 ) -> Outcome:
     variation = variation or Variation()
     program = Program(request, variation.overlay)
-    files = program.files()
+    files = first_files = program.files()
     plan = Launch(
         entries=program.entries(files) if variation.entries is None else variation.entries,
         marked=_first_to_mark(program),
         machine=system.read_machine(),
         environment=variation.environment or {},
         parent_imports=variation.parent_imports,
+        watch_files=variation.watch_files,
     )
     run = partial(launch, program, watcher=watcher or Watcher(), distributions=Distributions())
     outcome = run(plan, chores=[partial(program.facts.of, parsed) for parsed in files])
     # The run may show what the text could not: a changed sys.path, or a dynamic import.
+    searched = set(program.project.search_path)
     program.project.widen(str(program.directory / each) for each in outcome.trace.search_path)
     files = program.files(loaded_files(outcome.trace, program.project))
-    entries = program.entries(files) if variation.entries is None else variation.entries
+    is_same = set(files) == set(first_files) and searched.issuperset(outcome.trace.search_path)
+    is_known = is_same or variation.entries is not None
+    entries = plan.entries if is_known else program.entries(files)
     heavy = _heavy_files(program, outcome.trace) - plan.marked
     if outcome.reached_end and (
         set(entries) - set(plan.entries) or heavy or outcome.saved_source > _NOTABLE_COMPILING

@@ -151,7 +151,8 @@ class Subject:
 
         began = time.time()
         with watching(*preload) as watcher:
-            outcome = replay(self.request, watcher, Variation(environment=variables))
+            variation = Variation(environment=variables, watch_files=slot is not None)
+            outcome = replay(self.request, watcher, variation)
         failure = outcome.trace.failure
         failed = failure is not None and failure.kind not in ("skipped", "starts-workers")
         show_output(outcome.output, verbose=self.flags.verbose, failed=failed)

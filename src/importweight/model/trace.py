@@ -157,7 +157,10 @@ class Trace(Struct, frozen=True, kw_only=True):
     variables: tuple[str, ...] = ()
     """The names of the environment variables that were read."""
     opened: tuple[str, ...] = ()
-    """Files of the project that code opened to read, whether or not they existed."""
+    """Files of the project that code opened to read, whether or not they existed.
+
+    This and `listed` are noted only for the cache.
+    """
     listed: tuple[str, ...] = ()
     """Folders of the project that code listed."""
     uncached_source_bytes: int = 0

@@ -58,6 +58,7 @@ def _import_hook(tracer: "Any", original: "Any", namespace: "Any") -> "Any":
     local = tracer.local
 
     def __import__(*args: "Any", **kwargs: "Any") -> "Any":
+        # A large stack runs this 50,000 times, so the usual way through it calls little.
         try:
             owner = local.stack[-1]
         except AttributeError:
@@ -67,14 +68,20 @@ def _import_hook(tracer: "Any", original: "Any", namespace: "Any") -> "Any":
         except ValueError:
             return original(*args, **kwargs)
         frame = owner.frame or tracer.frame_of(owner, caller)
-        name = args[0] if args else kwargs.get("name")
+        name, scope, _, names, level = args if len(args) == 5 else _arguments(*args, **kwargs)
         if type(name) is not str:
             return original(*args, **kwargs)
-        site = (name, id(caller.f_code), caller.f_lasti, frame and frame.f_lasti)
-        if site in owner.seen:
-            return original(*args, **kwargs)
-        owner.seen.add(site)
-        outer, owner.importing = owner.importing, name if caller is frame else None
+        outer, seen = owner.importing, owner.seen
+        if caller is frame:
+            site: object = (name, frame.f_lasti)
+            owner.importing = name
+        else:
+            site = (name, id(caller.f_code), caller.f_lasti, frame and frame.f_lasti)
+            if site in seen:
+                return original(*args, **kwargs)
+            owner.importing = None
+        is_new = site not in seen
+        seen.add(site)
         try:
             module = original(*args, **kwargs)
         except BaseException as error:
@@ -83,15 +90,20 @@ def _import_hook(tracer: "Any", original: "Any", namespace: "Any") -> "Any":
             raise
         finally:
             owner.importing = outer
-        line = frame.f_lineno or 0 if frame else 0
-        record(line, name, module, *_arguments(*args, **kwargs))
+        if not is_new:
+            return module
+        target = _absolute(name, scope, level) if level else name
+        # No line of a library is ever deferred, so its first edge to a module is enough.
+        if not (owner.installed and caller is frame and target in seen):
+            seen.add(target)
+            tracer.edge(frame.f_lineno or 0 if frame else 0, target)
+        if names and type(names) in (tuple, list):
+            members = module.__dict__ if type(module) is _Module else None
+            if members is None or "__getattr__" in members or "__path__" in members:
+                record_names(frame.f_lineno or 0 if frame else 0, target, module, names)
         return module
 
-    def record(line: int, name: str, module: "Any", scope: "Any", names: "Any", level: int) -> None:
-        target = _absolute(name, scope, level) if level else name
-        tracer.edge(line, target)
-        if not names or type(names) not in (tuple, list):
-            return
+    def record_names(line: int, target: str, module: "Any", names: "Any") -> None:
         members = namespace(module)
         lazy = type(module) is not _Module or "__getattr__" in members
         for member in members.get("__all__", ()) if "*" in names and _listed(members) else names:
@@ -112,15 +124,15 @@ def _import_hook(tracer: "Any", original: "Any", namespace: "Any") -> "Any":
 
 
 def _arguments(
-    name: str,
+    name: "Any" = None,
     globals: "Any" = None,
     locals: "Any" = None,
     fromlist: "Any" = (),
     level: int = 0,
     *args: "Any",
     **kwargs: "Any",
-) -> "tuple[Any, Any, int]":
-    return globals, fromlist, level
+) -> "tuple[Any, ...]":
+    return name, globals, locals, fromlist, level
 
 
 def _listed(members: "dict[str, Any]") -> bool:

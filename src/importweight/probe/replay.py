@@ -29,7 +29,8 @@ def main(probe: "Any") -> None:
     stream.add("loaded", *sys.modules)
     tracer.reading("start", repr(time.time()))
     probe.watch.install(stream)
-    probe.watch.watch_files(stream, settings["roots"][0])
+    if settings["watch_files"]:
+        probe.watch.watch_files(stream, settings["roots"][0])
     probe.hooks.install(probe, tracer)
     try:
         _run_script(tracer, spawn, settings)

@@ -5,6 +5,7 @@ charges the difference between two readings to whatever was running between them
 """
 
 import _thread
+import os
 import sys
 import time
 
@@ -14,6 +15,7 @@ if TYPE_CHECKING:
 
 _getframe, _ident, _clock = sys._getframe, _thread.get_ident, time.perf_counter
 _namespace_of = vars(type(sys))["__dict__"].__get__
+_islink = os.path.islink
 _NATIVE_STEP = 1 << 20
 
 
@@ -29,13 +31,13 @@ def namespace(module: "Any") -> "dict[str, Any]":
 class Running:
     """A module that is being imported, or the bottom of a thread's stack."""
 
-    __slots__ = ("anchor", "frame", "importing", "name", "ours", "seen")
+    __slots__ = ("anchor", "frame", "importing", "installed", "name", "ours", "seen")
 
     def __init__(self, name: str, anchor: "Any") -> None:
         self.name = name
         self.anchor = anchor  # The frame of the hook, which the module's own frame lies above.
         self.frame: "Any" = None
-        self.ours = False
+        self.ours = self.installed = False
         self.seen: "set[object]" = set()
         self.importing: "str | None" = None
 
@@ -51,6 +53,7 @@ class Tracer:
         self.threads = self.meter.threads()
         self.meter.libraries(False)
         self.inspected_at = 0
+        self.links: "dict[str, bool]" = {}
 
     def stack(self) -> "list[Running]":
         try:
@@ -69,23 +72,34 @@ class Tracer:
                 frame = frame.f_back
             if found is not None:
                 running.frame = found
-                running.ours = self.is_ours(found.f_code.co_filename)
+                file = found.f_code.co_filename
+                running.ours = self.is_ours(file)
+                running.installed = "site-packages" in file and not self.is_linked(file)
         return running.frame
 
     def is_ours(self, file: str) -> bool:
         return file.startswith(self.roots) and "site-packages" not in file
 
+    def is_linked(self, file: str) -> bool:
+        """An editable install may be a link from site-packages into the project."""
+        head, marker, rest = file.partition("site-packages")
+        top = head + marker + rest[:1] + rest[1:].partition(rest[:1] or "/")[0]
+        if top not in self.links:
+            self.links[top] = _islink(top)
+        return self.links[top]
+
     def line(self, running: Running) -> int:
         frame = self.frame_of(running, _getframe(1))
         return 0 if frame is None else frame.f_lineno or 0
 
-    def reading(self, kind: str, detail: str = "") -> int:
+    def reading(self, kind: str, detail: str = "", flush: bool = True) -> int:
         private, commit, shared = self.meter.read()
         self.stream.pending.append(
             f"{kind}\x1f{_ident()}\x1f{private}\x1f{commit}\x1f{shared}\x1f{_clock():.6f}"
             f"\x1f{detail}\x1e"
         )
-        self.stream.flush()
+        if flush:
+            self.stream.flush()
         return commit if commit > 0 else private  # type: ignore[no-any-return]
 
     def edge(self, line: int, target: str, name: str = "", kind: str = "edge") -> None:
@@ -115,7 +129,10 @@ class Tracer:
         if running.name in self.generator_homes and not failed:
             self.generators.adopt(running.name)
         stack.pop()
-        size = self.reading("end", f"{int(failed)}\x1f{file}")
+        # If the process dies before the next write, the right package still gets the blame.
+        outer = stack[-1]
+        within = outer.installed and outer.name.partition(".")[0] == running.name.partition(".")[0]
+        size = self.reading("end", f"{int(failed)}\x1f{file}", not within)
         if size - self.inspected_at >= _NATIVE_STEP and not file.endswith(".pyc"):
             self.inspect(running.name, size)
 

@@ -15,7 +15,10 @@ def install(stream: "Any") -> None:
 
 
 def watch_files(stream: "Any", root: str) -> None:
-    """Note what is read below `root`, such as a config that chooses a backend. Needs 3.8."""
+    """Note what is read below `root`, such as a config that chooses a backend.
+
+    It needs 3.8, and slows the imports, so only a measurement for the cache asks for it.
+    """
     kinds = {"open": "opened", "os.listdir": "listed", "os.scandir": "listed"}
     # These list sys.path for modules and distributions, which the trace already accounts for.
     finders = ("_fill_cache", "children", "safe_listdir")

@@ -7,7 +7,7 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 
 from importweight.source.origins import CALLED, Origins
-from importweight.source.parsing import Function, Parsed, dotted, last_name, root_name
+from importweight.source.parsing import Function, Parsed, dotted, last_name, root_name, statements
 
 _SETTER = re.compile(
     r"set_(?!start_method$)\w+|set[A-Z]\w+|\w*seed(_all|_everything)?|register\w*|patch\w*"
@@ -107,7 +107,15 @@ def judge(
 def assigned_paths(parsed: Parsed) -> set[str]:
     """The absolute names that any code of the file binds anew, after their module has loaded."""
     found: set[str] = set()
-    for node in ast.walk(parsed.tree):
+    running = statements(parsed.tree.body, later=True)
+    targets = (
+        part
+        for each in running
+        if isinstance(each, ast.Global | ast.Assign | ast.AugAssign | ast.AnnAssign)
+        for target in getattr(each, "targets", None) or [getattr(each, "target", each)]
+        for part in getattr(target, "elts", [target])
+    )
+    for node in targets:
         if isinstance(node, ast.Global):
             found.update(f"{parsed.module}.{name}" for name in node.names)
         elif isinstance(node, ast.Attribute) and not isinstance(node.ctx, ast.Load):

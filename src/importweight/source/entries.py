@@ -11,6 +11,7 @@ from importweight.model.trace import SCRIPT, Entry
 from importweight.source.parsing import Function, Parsed, dotted, is_guard, last_name, statements
 from importweight.source.project import Project
 from importweight.source.references import bound_names
+from importweight.source.trees import children, walk
 
 _RELEVANT = re.compile(
     r"Data[sS]et|Loader|collate|Pool|pool|[eE]xecutor|Process|delayed|spawn|process_map|_async|map"
@@ -51,7 +52,7 @@ def _calls(node: ast.AST, function: Function | None) -> Iterator[tuple[ast.Call,
         if isinstance(node, ast.Call):
             yield node, function
         inner = node if isinstance(node, Function) else function
-        pending += [(child, inner) for child in reversed(list(ast.iter_child_nodes(node)))]
+        pending += [(child, inner) for child in reversed(children(node))]
 
 
 @dataclass(frozen=True)
@@ -63,7 +64,7 @@ class _Site:
 
     @cached_property
     def parameters(self) -> set[str]:
-        arguments = ast.walk(self.function.args) if self.function else ()
+        arguments = walk(self.function.args) if self.function else ()
         return {each.arg for each in arguments if isinstance(each, ast.arg)}
 
     def values(self, node: ast.expr) -> list[ast.expr]:

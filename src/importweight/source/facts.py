@@ -24,6 +24,7 @@ from importweight.source.parsing import (
 )
 from importweight.source.references import Reference, bound_names, find_references
 from importweight.source.traits import find_traits
+from importweight.source.trees import walk
 
 _COSTLY = (ast.Call, ast.BinOp, ast.comprehension, ast.For, ast.While, ast.With, ast.Attribute)
 _IMMUTABLE_CALLS = re.compile(
@@ -41,11 +42,11 @@ def describe(parsed: Parsed, read_only: str = "") -> SourceFile:
             by_line[reference.top.lineno].append(reference)
     origins = Origins(parsed, evaluated(parsed.tree))
     facts = tuple(_statement(origins, top, by_line[top.lineno], variables) for top in _tops(parsed))
-    guarded = list(ast.walk(parsed.guard)) if parsed.guard else []
+    guarded = walk(parsed.guard) if parsed.guard else []
     under_guard = effects.judge(Origins(parsed, guarded, origins), guarded, variables)
     early = set(statements(parsed.tree.body))
     late = [parsed.targets(node) for node in parsed.imports if node not in early]
-    calls = (node for node in ast.walk(parsed.tree) if isinstance(node, ast.Call))
+    calls = (node for node in walk(parsed.tree) if isinstance(node, ast.Call))
     return SourceFile(
         file=parsed.file,
         module=parsed.module,
@@ -165,7 +166,7 @@ def _definitions(
 
     def define(name: str, node: Function | ast.ClassDef) -> Definition:
         is_class = isinstance(node, ast.ClassDef)
-        nodes = list(evaluated(node) if is_class else ast.walk(node))
+        nodes = list(evaluated(node) if is_class else walk(node))
         parameters = {each.arg for each in nodes if isinstance(each, ast.arg)}
         rebinds = {n for each in nodes if isinstance(each, ast.Global) for n in each.names}
         local = parameters | {n for n, _ in bound_names(node.body)} - rebinds
@@ -220,6 +221,6 @@ def _exports(parsed: Parsed) -> Iterator[str]:
         return
     for node in statements(parsed.tree.body):
         if isinstance(node, ast.Assign | ast.AugAssign | ast.AnnAssign | ast.Expr):
-            parts = list(ast.walk(node))
+            parts = walk(node)
             if "__all__" in map(last_name, parts):
                 yield from (str(each.value) for each in parts if isinstance(each, ast.Constant))

@@ -10,6 +10,8 @@ from importlib.util import decode_source
 from pathlib import Path
 from typing import Any, TypeGuard
 
+from importweight.source.trees import children, walk
+
 Function = ast.FunctionDef | ast.AsyncFunctionDef
 Import = ast.Import | ast.ImportFrom
 ForeignParser = Callable[[bytes], object]
@@ -147,7 +149,7 @@ def _needs_main(test: ast.expr) -> bool:
     if not (isinstance(test, ast.Compare) and len(test.ops) == 1):
         return False
     sides = [test.left, *test.comparators]
-    values = [each.value for side in sides for each in ast.walk(side) if type(each) is ast.Constant]
+    values = [each.value for side in sides for each in walk(side) if type(each) is ast.Constant]
     return (
         isinstance(test.ops[0], ast.Eq | ast.In | ast.Is)
         and "__name__" in map(dotted, sides)
@@ -183,4 +185,4 @@ def evaluated(node: ast.AST) -> Iterator[ast.AST]:
         elif is_guard(node) or is_type_checking(node):
             pending += node.orelse
         elif not isinstance(node, ast.Lambda):
-            pending += reversed(list(ast.iter_child_nodes(node)))
+            pending += reversed(children(node))

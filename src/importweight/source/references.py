@@ -6,6 +6,7 @@ from dataclasses import dataclass, field
 from typing import Literal
 
 from importweight.source.parsing import Function, Import, Parsed, dotted, is_guard, is_type_checking
+from importweight.source.trees import children
 
 _Comprehension = ast.ListComp | ast.SetComp | ast.DictComp | ast.GeneratorExp
 
@@ -57,7 +58,7 @@ def bound_names(block: Iterable[ast.AST]) -> Iterator[tuple[str, ast.AST]]:
             captured = getattr(node, "name", None) or getattr(node, "rest", None)
             if isinstance(captured, str):
                 yield captured, node
-            pending += ast.iter_child_nodes(node)
+            pending += children(node)
 
 
 def find_references(parsed: Parsed) -> list[Reference]:
@@ -77,6 +78,10 @@ class _Walker(ast.NodeVisitor):
         self.guarded = False
         self.annotates: ast.AST | None = None
         self.string_line = 0
+
+    def generic_visit(self, node: ast.AST) -> None:
+        for child in children(node):
+            self.visit(child)
 
     def visit_all(self, nodes: Iterable[ast.AST | None]) -> None:
         for node in nodes:

@@ -12,6 +12,7 @@ from typing import Any
 from importweight.source.effects import is_harmless_decorator
 from importweight.source.parsing import Function, Import, Parsed, evaluated, last_name, root_name
 from importweight.source.references import bound_names
+from importweight.source.trees import walk
 
 Skip = tuple[list[int | str], int]
 """The steps from the module's body to a statement, and the statement's line."""
@@ -62,7 +63,7 @@ class _Restraint:
         annotations = [
             each.returns for each in parts if isinstance(each, Function) and each.returns
         ]
-        parts += [part for each in annotations for part in ast.walk(each)]
+        parts += [part for each in annotations for part in walk(each)]
         decorators = [each for part in parts for each in getattr(part, "decorator_list", [])]
         return (
             all(map(is_harmless_decorator, decorators))

@@ -14,6 +14,7 @@ from pathlib import Path
 from importweight.model.facts import SourceFile, Taking
 from importweight.source.parsing import Parsed, last_name, root_name
 from importweight.source.project import Project
+from importweight.source.trees import walk
 
 MOST_FILES = 50_000
 _LARGEST_FILE = 2_000_000
@@ -42,9 +43,12 @@ def find_takings(project: Project, sources: list[SourceFile]) -> tuple[Taking, .
             named = _paths(parsed)
         file = project.relative(path) or path.name
         for dotted_path, line in named:
-            for stem, name in pairwise(dotted_path.split(".")):
+            parts = dotted_path.split(".")
+            for at, (stem, name) in enumerate(pairwise(parts)):
                 for source in by_stem.get(stem, ()):
-                    found.update(_taken(source, name, file, line))
+                    # `Classifier.train`, passed as a value, is not the module train.py.
+                    if name != "*" or not at or parts[at - 1] in (project.root / source.file).parts:
+                        found.update(_taken(source, name, file, line))
     return tuple(sorted(found, key=lambda each: (each.source, each.name, each.file, each.line)))
 
 
@@ -60,7 +64,7 @@ def _taken(source: SourceFile, name: str, file: str, line: int) -> list[Taking]:
 def _paths(parsed: Parsed) -> Iterator[tuple[str, int]]:
     """A module that is passed on whole, or imported by its name in a string, may lose any name."""
     holders: set[ast.AST] = set()
-    for node in ast.walk(parsed.tree):
+    for node in walk(parsed.tree):
         if isinstance(node, ast.ImportFrom):
             yield from ((target, node.lineno) for target in parsed.targets(node))
         elif isinstance(node, ast.Attribute | ast.Name) and node not in holders:

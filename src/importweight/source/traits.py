@@ -6,6 +6,7 @@ from collections.abc import Iterator
 
 from importweight.source.parsing import Parsed, dotted, evaluated, last_name
 from importweight.source.references import Reference, bound_names
+from importweight.source.trees import walk
 
 _IN_TEXT = {
     "reads-annotations": re.compile(
@@ -59,5 +60,5 @@ def _resolves_relative_path(node: ast.AST) -> bool:
     return (
         isinstance(node, ast.Call)
         and last_name(node.func) in ("abspath", "realpath", "resolve", "absolute")
-        and "__file__" not in map(dotted, ast.walk(node))
+        and "__file__" not in map(dotted, walk(node))
     )
