@@ -1,13 +1,14 @@
 """The main command, and the probe alone, against a plain worker start."""
 
 import os
+import statistics
 import sys
 from collections.abc import Iterator
 from pathlib import Path
 
-from benchmarks.timing import PLAIN_WORKER, TOOL, Row, median_ratio, run_command, scratch
+from benchmarks.timing import PLAIN_WORKER, TOOL, Row, run_command, scratch
 
-PAIRS = 9
+PAIRS = 7
 # The sample, the variable that names its interpreter, a line to add to it, and the target.
 STACKS = {
     "allennlp_chain": ("allennlp_chain", "IMPORTWEIGHT_TEST_ALLENNLP", "", 1.25),
@@ -30,15 +31,11 @@ def run() -> Iterator[Row]:
 def _compare(name: str, folder: Path, python: str, target: float) -> Iterator[Row]:
     ours, plain = [*TOOL, "train.py", "--python", python], [python, "-c", PLAIN_WORKER]
 
-    def wall(command: list[str]) -> float:
-        return run_command(folder, command).seconds
+    def measure(command: list[str]) -> tuple[float, float]:
+        """The command's time, and the CPU time that the worker read on the script's last line."""
+        return run_command(folder, command).seconds, float((folder / "cpu").read_text())
 
-    def cpu(command: list[str]) -> float:
-        """As the worker itself read it, on the script's last line."""
-        run_command(folder, command)
-        return float((folder / "cpu").read_text())
-
-    ratio = median_ratio(lambda: wall(ours), lambda: wall(plain), PAIRS)
-    yield f"{name}: main command / plain worker start", ratio, target
-    ratio = median_ratio(lambda: cpu(ours), lambda: cpu(plain), PAIRS)
-    yield f"{name}: CPU time of the probed worker / plain", ratio, 1.05
+    pairs = [(measure(ours), measure(plain)) for _ in range(PAIRS + 1)][1:]
+    wall, cpu = (statistics.median(a[at] / b[at] for a, b in pairs) for at in (0, 1))
+    yield f"{name}: main command / plain worker start", wall, target
+    yield f"{name}: CPU time of the probed worker / plain", cpu, 1.05

@@ -1,14 +1,11 @@
 """Time of `graph`, `why` and `diff` on a saved trace of 6,000 modules, and the page's size."""
 
-import os
 import random
-import subprocess
-import sys
 import tempfile
-import time
 from pathlib import Path
 
 import importweight
+from benchmarks.timing import TOOL, run_command
 
 PACKAGES, MODULES_EACH, OWN_MODULES, IMPORTS_EACH = 60, 100, 200, 10
 SCRIPT_IMPORTS = 40
@@ -37,6 +34,8 @@ def run() -> list[tuple[str, float, float]]:
             seconds = sorted(_time(folder, command) for _ in range(REPEATS))[REPEATS // 2]
             rows.append((f"6,000 modules, {command}: seconds", seconds, 2.0))
         size = (folder / "out.html").stat().st_size / 2**20
+        peak = run_command(folder, [*TOOL, "new.json"]).peak_mib
+    rows.append(("6,000 modules, new.json: our peak MiB", peak, 200.0))
     return [*rows, ("6,000 modules, the page: MiB", size, 3.0)]
 
 
@@ -70,7 +69,8 @@ def _imports(modules: list[str]) -> str:
 
 
 def _using(modules: list[str]) -> str:
-    return f"def main():\n    return [{', '.join(modules)}]\n"
+    uses = ", ".join(f"{module}.__name__" for module in modules)
+    return f"def main():\n    return [{uses}]\n"
 
 
 def _write(path: Path, text: str) -> None:
@@ -79,13 +79,4 @@ def _write(path: Path, text: str) -> None:
 
 
 def _time(folder: Path, command: str, **variables: str) -> float:
-    started = time.perf_counter()
-    done = subprocess.run(
-        [sys.executable, "-m", "importweight", *command.split()],
-        cwd=folder,
-        env={**os.environ, "IMPORTWEIGHT_PYTHON": sys.executable, **variables},
-        capture_output=True,
-    )
-    if done.returncode:
-        raise RuntimeError(f"importweight {command} failed: {done.stderr.decode(errors='replace')}")
-    return time.perf_counter() - started
+    return run_command(folder, [*TOOL, *command.split()], **variables).seconds

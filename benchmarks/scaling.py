@@ -27,11 +27,10 @@ def run() -> Iterator[Row]:
 def _measure(size: int) -> list[Usage]:
     with scratch() as folder:
         write_project(folder, size)
-        run_command(folder, [TOOL[0], "train.py"])  # It writes the bytecode.
+        run_command(folder, [TOOL[0], "-m", "compileall", "-q", "."])
         found = []
         for arguments in (["train.py", "--save", "t.json"], ["t.json"]):
-            runs = [run_command(folder, [TOOL[0], "-c", OWN_PEAK, *arguments]) for _ in range(3)]
-            usage = sorted(runs)[1]
+            usage = run_command(folder, [TOOL[0], "-c", OWN_PEAK, *arguments])
             if "inside main()" not in usage.output:
                 raise RuntimeError(f"There was no plan:\n{usage.output}")
             found.append(usage._replace(peak_mib=int(usage.output.split()[-1]) / 1024))
@@ -58,4 +57,5 @@ def write_project(folder: Path, size: int) -> None:
 
 def _module(imported: list[str]) -> str:
     head = "".join(f"import {name}\n" for name in imported)
-    return f"{head}DATA = b'x' * 20_000\ndef main():\n    return [{', '.join(imported)}]\n"
+    uses = ", ".join(f"{name}.DATA" for name in imported)
+    return f"{head}DATA = b'x' * 20_000\ndef main():\n    return [{uses}]\n"

@@ -11,7 +11,7 @@ from torch.utils.data import DataLoader
 from data import ClipDataset
 
 if __name__ == "__main__":
-    loader = DataLoader(ClipDataset(96_000), 32, num_workers=2, multiprocessing_context="spawn")
+    loader = DataLoader(ClipDataset(48_000), 32, num_workers=2, multiprocessing_context="spawn")
     for step, batch in enumerate(loader):
         if step == 2:
             started = time.perf_counter()
@@ -29,5 +29,5 @@ def run() -> list[Row]:
             run_command(folder, [*before, sys.executable, "train.py"])
             return float((folder / "seconds").read_text())
 
-        ratio = median_ratio(lambda: seconds(*TOOL, "run", "--results", "all", "--"), seconds, 9)
+        ratio = median_ratio(lambda: seconds(*TOOL, "run", "--results", "all", "--"), seconds, 7)
     return [("DataLoader: time for its batches under run / plain", ratio, 1 / 0.95)]

@@ -19,7 +19,7 @@ from importweight.model.sizes import MIB
 from importweight.model.wording import count, series
 
 MIN_SAVING = 2 * MIB
-_MOST_JOINT_REFUSALS = 20
+_MOST_JOINT_REFUSALS, _MOST_JOINT_TRIALS = 20, 500
 
 Cut = Name | Step
 
@@ -58,6 +58,8 @@ class Planner:
         self.objections.update(object_to_names(graph, moving, risky).items())
         self._drop(list(graph.names.values()))
         self._more = self._dependencies()
+        sizes = ((node, cost.size(metric)) for node, cost in graph.costs.items())
+        self._sizes = {node: size for node, size in sizes if size > 0}
         # Code that never ran may need any import, so a failed run gets no advice on them.
         sound = graph.trace.complete or bool(self.required)
         candidates: list[Cut] = [*steps, *graph.names.values()] if sound else []
@@ -127,37 +129,43 @@ class Planner:
         graph = self.graph
         kept = graph.reach(closed={cut.gate for cut in candidates}, more=self._more)
         cuts = [cut for cut in candidates if not kept.isdisjoint(graph.predecessors[cut.gate])]
+        # The nodes that made a cut worthwhile. It stays so until one of them is kept anyway.
+        proofs: dict[tuple[int, ...], list[int]] = {}
         changed = True
         while changed:
             changed = False
             remaining = []
-            heavy: set[tuple[int, ...]] = set()
             for cut in cuts:
                 key = (*graph.successors[cut.node],) if isinstance(cut, Name) else (cut.node,)
-                if cut in self.required or (key in heavy and cut.node not in kept):
-                    remaining.append(cut)
-                elif (small := self._small_gain(cut, kept)) is None:
-                    heavy.add(key)
-                    remaining.append(cut)
-                else:
-                    changed = changed or not small <= kept
-                    kept |= {cut.gate, *small}
+                is_proven = key in proofs and cut.node not in kept and kept.isdisjoint(proofs[key])
+                if cut not in self.required and not is_proven:
+                    found, proof = self._explore(cut, kept)
+                    if not proof:
+                        changed = changed or not found <= kept
+                        kept |= {cut.gate, *found}
+                        continue
+                    proofs[key] = proof
+                remaining.append(cut)
             cuts = remaining
         return cuts, kept
 
-    def _small_gain(self, cut: Cut, kept: set[int]) -> set[int] | None:
-        """What undoing `cut` would load, or None as soon as that is worth an edit."""
-        found, pending, size = {cut.node}, [cut.node] if cut.node not in kept else [], 0
+    def _explore(self, cut: Cut, kept: set[int]) -> tuple[set[int], list[int]]:
+        """What undoing `cut` would load. If worth an edit: only a part, and its costly nodes."""
+        sizes, successors, more = self._sizes, self.graph.successors, self._more
+        found, pending = {cut.node}, [cut.node] if cut.node not in kept else []
+        costly, missing = [], max(self.rules.min_saving, 1)
         while pending:
             node = pending.pop()
-            size += max(self.graph.size(node, self.metric), 0)
-            if size >= max(self.rules.min_saving, 1):
-                return None
-            for other in (*self.graph.successors[node], *self._more.get(node, ())):
+            if node in sizes:
+                costly.append(node)
+                missing -= sizes[node]
+                if missing <= 0:
+                    return found, costly
+            for other in [*successors[node], *more[node]] if node in more else successors[node]:
                 if other not in found and other not in kept:
                     found.add(other)
                     pending.append(other)
-        return found
+        return found, []
 
     def _edits(self) -> Iterator[Edit]:
         costs: dict[int, Cost] = {}
@@ -191,18 +199,21 @@ class Planner:
         floor = graph.reach(closed=self.closed | safe | {cut.gate for cut in refused})
         lines: dict[tuple[str, int], list[Cut]] = defaultdict(list)
         for cut in refused:
-            if cut.node not in floor and self._small_gain(cut, floor) is None:
+            if cut.node not in floor:
                 lines[_place(cut)].append(cut)
-        joint = 0
+        joint = tried = 0
         for place in sorted(lines, key=self._order):
             cuts = lines[place]
             saves = graph.trace.worker.total(alone.total(cut.gate) for cut in cuts)
             objection = min((self.objections[cut] for cut in cuts), key=lambda each: each.unsafe)
             reason = objection.reason
             if saves.size(self.metric) < self.rules.min_saving:
-                joint += 1
-                if joint > _MOST_JOINT_REFUSALS:
+                tried += 1
+                if joint >= _MOST_JOINT_REFUSALS or tried > _MOST_JOINT_TRIALS:
                     continue
+                if not any(self._explore(cut, floor)[1] for cut in cuts):
+                    continue
+                joint += 1
                 saves = graph.cost(graph.reach([cut.node for cut in cuts], floor | self.closed))
                 reason += "; it would save only together with other lines"
             if saves.size(self.metric) >= self.rules.min_saving:

@@ -139,7 +139,7 @@ def _settings(program: Program, plan: Launch) -> dict[str, object]:
     skips = _skips(program)
     path = os.path.abspath(program.directory / request.script) if request.script else None
     main = {"init_main_from_path": path} if path else {"init_main_from_name": request.module}
-    edited = [parsed for parsed in program.files() if parsed.file in project.overlay]
+    edited = [p for p in program.files() if p.file in project.overlay] if project.overlay else []
     substitutes = {
         str(parsed.path): (parsed.data, marks(parsed), skips if parsed is program.main else [])
         for parsed in {*plan.marked, *edited, *([program.main] if skips and program.main else [])}

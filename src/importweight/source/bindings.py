@@ -3,6 +3,7 @@
 import ast
 import re
 from collections import defaultdict
+from functools import cache
 
 from importweight.model.facts import Binding, ImportLine, Use
 from importweight.source.effects import compiling_decorator, is_harmless_decorator
@@ -67,6 +68,8 @@ class _Names:
             self.binders[name].append(binder)
         plain = [node for node in imports if isinstance(node, ast.Import)]
         self.modules = {a.name for node in plain for a in node.names if not a.asname}
+        self._closest = cache(self._closest_module)
+        self._rebinding = cache(self._other_binding)
         self.last_star = max((n.lineno for n in imports if n.names[0].name == "*"), default=0)
         self.reads_locals = {
             each.function for name in ("locals", "vars") for each in self.references[name]
@@ -90,11 +93,14 @@ class _Names:
 
     def _serves(self, module: str, path: str) -> bool:
         """`import a` and `import a.b` both bind `a`. A use belongs to the closest match."""
-        matches = [each for each in self.modules if f"{path}.".startswith(f"{each}.")]
-        passed_whole = module.startswith(f"{path}.")
-        return passed_whole or not matches or module == max(matches, key=len)
+        return self._closest(path) in (module, "") or module.startswith(f"{path}.")
 
-    def _rebinding(self, name: str, value: str) -> str:
+    def _closest_module(self, path: str) -> str:
+        while path and path not in self.modules:
+            path = path.rpartition(".")[0]
+        return path
+
+    def _other_binding(self, name: str, value: str) -> str:
         for binder in self.binders[name]:
             if not isinstance(binder, Import) or dict(self.parsed.bound_by(binder))[name] != value:
                 return f"{name} is bound again on line {getattr(binder, 'lineno', '?')}"

@@ -36,12 +36,14 @@ class Project:
         self._located: dict[str, tuple[str | None, list[str]]] = {}
         self._listing = cache(_listing)
         self._folder = cache(self._first_party_folder)
+        self.first_party = cache(self._first_party)
         self.errors: dict[str, SyntaxError] = {}
 
     def widen(self, search_path: Iterable[str]) -> None:
         """Use the sys.path that the script really ended with."""
         self.search_path = list(dict.fromkeys([*search_path, *self.search_path]))
         self._located.clear()
+        self.first_party.cache_clear()
 
     def relative(self, path: str | Path) -> str | None:
         """The file's name relative to the root, with `/`, if it is first-party."""
@@ -108,7 +110,7 @@ class Project:
                 pass
         return self._parsed[file]
 
-    def first_party(self, module: str) -> Parsed | None:
+    def _first_party(self, module: str) -> Parsed | None:
         path = self.locate(module)
         return self.read(path, module) if path and self.relative(path) else None
 

@@ -8,7 +8,7 @@ import ast
 import os
 import re
 from collections.abc import Iterable, Iterator
-from itertools import islice, pairwise
+from itertools import islice
 from pathlib import Path
 
 from importweight.model.facts import SourceFile, Taking
@@ -27,13 +27,8 @@ _SKIPPED = {"node_modules", "__pycache__", "site-packages", "build", "wandb", "m
 
 
 def find_takings(project: Project, sources: list[SourceFile]) -> tuple[Taking, ...]:
-    # A module is matched by the last part of its name: other scripts have other search paths.
-    by_stem: dict[str, list[SourceFile]] = {}
-    for source in sources:
-        path = Path(source.file)
-        stem = path.parent.name if path.stem == "__init__" else path.stem
-        by_stem.setdefault(stem, []).append(source)
-    stems = {stem.encode() for stem in by_stem}
+    offers = _Offers(project, sources)
+    stems = {stem.encode() for _, stem in offers.by_name}
     found: set[Taking] = set()
     for path in islice(_files(project.root), MOST_FILES):
         named: Iterable[tuple[str, int]] = ()
@@ -43,22 +38,39 @@ def find_takings(project: Project, sources: list[SourceFile]) -> tuple[Taking, .
             named = _paths(parsed)
         file = project.relative(path) or path.name
         for dotted_path, line in named:
-            parts = dotted_path.split(".")
-            for at, (stem, name) in enumerate(pairwise(parts)):
-                for source in by_stem.get(stem, ()):
-                    # `Classifier.train`, passed as a value, is not the module train.py.
-                    if name != "*" or not at or parts[at - 1] in (project.root / source.file).parts:
-                        found.update(_taken(source, name, file, line))
+            taken = offers.along(dotted_path)
+            found.update(Taking(home, name, file, line) for home, name in taken if home != file)
     return tuple(sorted(found, key=lambda each: (each.source, each.name, each.file, each.line)))
 
 
-def _taken(source: SourceFile, name: str, file: str, line: int) -> list[Taking]:
-    bound = {binding.name for each in source.imports for binding in each.bindings}
-    # A function of a script that is taken needs the globals that it reads.
-    kinds = ("work", "definition") if source.guard_line else ("work",)
-    bound.update(n for each in source.statements if each.kind in kinds for n in each.binds)
-    names = bound if name in ("*", "__dict__") else bound & {name}
-    return [Taking(source.file, each, file, line) for each in names if file != source.file]
+class _Offers:
+    """The names that an edit could remove from each file.
+
+    A module is matched by the end of its name only: other scripts have other search paths.
+    """
+
+    def __init__(self, project: Project, sources: list[SourceFile]) -> None:
+        self.by_name: dict[tuple[str, str], list[tuple[str, set[str]]]] = {}
+        for source in sources:
+            bound = {binding.name for each in source.imports for binding in each.bindings}
+            # A function that is taken from a script needs the globals that it reads.
+            kinds = ("work", "definition") if source.guard_line else ("work",)
+            bound.update(n for each in source.statements if each.kind in kinds for n in each.binds)
+            path = project.root / source.file
+            path = path.parent if path.stem == "__init__" else path.with_suffix("")
+            for package in {"", path.parent.name}:
+                self.by_name.setdefault((package, path.name), []).append((source.file, bound))
+
+    def along(self, path: str) -> Iterator[tuple[str, str]]:
+        parts = path.split(".")
+        for package, stem, name in zip(["", *parts], parts, parts[1:], strict=False):
+            is_whole = name in ("*", "__dict__")
+            files = self.by_name.get((package, stem))
+            # A package may offer a module from deeper down. `Model.train` is no train.py, though.
+            if files is None and not is_whole:
+                files = self.by_name.get(("", stem))
+            for file, bound in files or ():
+                yield from ((file, each) for each in (bound if is_whole else bound & {name}))
 
 
 def _paths(parsed: Parsed) -> Iterator[tuple[str, int]]:
