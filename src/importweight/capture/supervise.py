@@ -11,13 +11,16 @@ import psutil
 from importweight.capture.processes import Processes
 from importweight.capture.system import system
 from importweight.model.machine import Machine
-from importweight.model.sizes import MIB
+from importweight.model.sizes import GIB, MIB
 
 # A small --limit is a question about fitting. It must not stop us from measuring one worker.
 _SMALLEST_CAP = 512 * MIB
 _SHARE_OF_AVAILABLE = 0.85
 _TICK_SECONDS = 0.02
 _SEARCH_SECONDS = 0.25
+# Watching takes CPU time from the job, so one that is far from the cap is looked at seldom.
+_LONGEST_GAP_SECONDS = 1.0
+_FASTEST_GROWTH = 8 * GIB  # In a second.
 
 Weights = dict[int, tuple[int | None, int | None]]
 
@@ -46,21 +49,24 @@ def memory_cap(machine: Machine, limit: int | None) -> int:
 def supervise(
     processes: Processes, is_done: Callable[[], bool], timeout: float | None, cap: int
 ) -> Ending:
-    started = searched = time.monotonic()
+    started = searched = due = time.monotonic()
     while True:
         status = processes.status
         done = is_done()
         now = time.monotonic()
         if done or status is not None:
             return Ending("done" if done else "exited", status, now - started, cap)
-        search = now - searched > _SEARCH_SECONDS
-        searched = now if search else searched
-        alive = processes.alive(search)
-        weights = _weigh(alive)
-        if _is_over(alive, weights, cap):
-            return Ending("memory", None, now - started, cap, weights)
-        if timeout is not None and now - started > timeout:
-            return Ending("timeout", None, now - started, cap, weights)
+        is_late = timeout is not None and now - started > timeout
+        if now >= due or is_late:
+            search = now - searched > _SEARCH_SECONDS
+            searched = now if search else searched
+            alive = processes.alive(search)
+            weights = _weigh(alive)
+            room = cap - _used(alive, weights, cap)
+            if room < 0 or is_late:
+                seconds = now - started
+                return Ending("memory" if room < 0 else "timeout", None, seconds, cap, weights)
+            due = now + min(room / _FASTEST_GROWTH, _LONGEST_GAP_SECONDS)
         time.sleep(_TICK_SECONDS)
 
 
@@ -72,15 +78,15 @@ def _weigh(alive: list[psutil.Process]) -> Weights:
     return weights
 
 
-def _is_over(alive: list[psutil.Process], weights: Weights, cap: int) -> bool:
+def _used(alive: list[psutil.Process], weights: Weights, cap: int) -> int:
     sizes = {
         pid: commit if private is None else private for pid, (private, commit) in weights.items()
     }
-    if sum(filter(None, sizes.values())) <= cap:
-        return False
+    if (total := sum(filter(None, sizes.values()))) <= cap:
+        return total
     # Forked processes each count the pages that they share. The slow reading divides them up.
     for process in alive if len(alive) > 1 else ():
         with suppress(psutil.Error, OSError):
             if share := getattr(process.memory_full_info(), "pss", None):
                 sizes[process.pid] = min(share, sizes.get(process.pid) or 0)
-    return sum(filter(None, sizes.values())) > cap
+    return sum(filter(None, sizes.values()))

@@ -14,7 +14,7 @@ _SENDER_SECONDS = 1.0  # A sender that is still alive by then is taken to wait f
 _FALLOUT_SECONDS = 2.0  # For a job that is not held to print its own error.
 _QUIET_SECONDS = 5.0  # A plain process may never send anything.
 _LAGGING_RANK_SECONDS = 30.0
-_WEIGH_SECONDS = 0.25
+_WEIGH_SECONDS, _LONG_RUN_WEIGH_SECONDS = 0.25, 1.0
 
 
 class Referee:
@@ -34,7 +34,7 @@ class Referee:
 
     def should_stop(self) -> bool:
         now = time.monotonic()
-        if now - self._weighed_at > _WEIGH_SECONDS:
+        if now - self._weighed_at > (_WEIGH_SECONDS if self.results else _LONG_RUN_WEIGH_SECONDS):
             self.weigh()
         if self._is_doomed(now):
             return True
