@@ -205,8 +205,7 @@ class Planner:
         for place in sorted(lines, key=self._order):
             cuts = lines[place]
             saves = graph.trace.worker.total(alone.total(cut.gate) for cut in cuts)
-            objection = min((self.objections[cut] for cut in cuts), key=lambda each: each.unsafe)
-            reason = objection.reason
+            remark = ""
             if saves.size(self.metric) < self.rules.min_saving:
                 tried += 1
                 if joint >= _MOST_JOINT_REFUSALS or tried > _MOST_JOINT_TRIALS:
@@ -215,8 +214,12 @@ class Planner:
                     continue
                 joint += 1
                 saves = graph.cost(graph.reach([cut.node for cut in cuts], floor | self.closed))
-                reason += "; it would save only together with other lines"
+                remark = "; it would save only together with other lines"
             if saves.size(self.metric) >= self.rules.min_saving:
+                heavy = [cut for cut in cuts if self._explore(cut, floor)[1]] if cuts[1:] else []
+                objections = (self.objections[cut] for cut in heavy or cuts)
+                objection = min(objections, key=lambda each: each.unsafe)
+                reason = objection.reason + remark
                 yield Refusal(*place, reason, saves.for_report(), objection.unsafe)
 
 
