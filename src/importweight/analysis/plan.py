@@ -7,6 +7,7 @@ closed gates on the rim of that set. Then reopen, one by one, those that buy too
 from collections import defaultdict
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
+from functools import lru_cache
 
 from importweight.analysis.graph import Name, Step
 from importweight.analysis.guarding import plan_guarding
@@ -20,6 +21,7 @@ from importweight.model.wording import count, series
 
 MIN_SAVING = 2 * MIB
 _MOST_JOINT_REFUSALS, _MOST_JOINT_TRIALS = 20, 500
+_MOST_GAINS_KEPT = 64  # Each can be a set of most of the graph.
 
 Cut = Name | Step
 
@@ -68,7 +70,7 @@ class Planner:
             self.objections.setdefault(name, Objection(risk, unsafe=True))
         self.cuts, self.kept = self._choose(list(filter(self._allowed, candidates)))
         self.closed = {cut.gate for cut in self.cuts}
-        self._gains: dict[frozenset[int], set[int]] = {}
+        self._reach = lru_cache(_MOST_GAINS_KEPT)(self._reach_anew)
 
     def plan(self) -> Plan:
         worker = self.graph.cost_with(self.kept).for_report()
@@ -76,12 +78,15 @@ class Planner:
 
     def gain(self, cuts: list[Cut]) -> set[int]:
         """What the worker would load again if these alone were undone."""
+        return self._reach(self._starts(cuts))
+
+    def _starts(self, cuts: list[Cut]) -> frozenset[int]:
         names = [cut for cut in cuts if isinstance(cut, Name)]
         starts = {node for name in names for node in self.graph.successors[name.node]}
-        key = frozenset((starts | {cut.node for cut in cuts if cut not in names}) - self.kept)
-        if key not in self._gains:
-            self._gains[key] = self.graph.reach(key, self.kept, self._more)
-        return self._gains[key]
+        return frozenset((starts | {cut.node for cut in cuts if cut not in names}) - self.kept)
+
+    def _reach_anew(self, starts: frozenset[int]) -> set[int]:
+        return self.graph.reach(starts, self.kept, self._more)
 
     def by_line(self) -> dict[tuple[str, int], list[Cut]]:
         """The cuts of each edit."""
@@ -168,10 +173,10 @@ class Planner:
         return found, []
 
     def _edits(self) -> Iterator[Edit]:
-        costs: dict[int, Cost] = {}
+        costs: dict[frozenset[int], Cost] = {}
         for (file, line), cuts in self.by_line().items():
-            gain = self.gain(cuts)
-            saves = costs.get(id(gain)) or costs.setdefault(id(gain), self.graph.cost(gain))
+            key = self._starts(cuts)
+            saves = costs.get(key) or costs.setdefault(key, self.graph.cost(self._reach(key)))
             risks = [self.objections[cut].reason for cut in cuts if cut in self.objections]
             risk, saves = next(iter(risks), None), saves.for_report()
             names = [cut for cut in cuts if isinstance(cut, Name)]
