@@ -28,6 +28,8 @@ class Code:
 
     def __init__(self, trace: Trace) -> None:
         self.files = {source.file: source for source in trace.sources}
+        self.traits = {trait for source in trace.sources for trait in source.traits}
+        self.assigned = {path for source in trace.sources for path in source.assigns}
         self.modules = {source.module: source for source in trace.sources}
         for module in trace.modules:
             if (module.first_party or module.name == SCRIPT) and module.file in self.files:

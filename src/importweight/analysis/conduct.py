@@ -3,7 +3,6 @@
 import re
 from dataclasses import dataclass
 
-from importweight.analysis.code import Reached
 from importweight.analysis.graph import Graph, Step
 from importweight.analysis.state import State, Variable
 from importweight.model.facts import Definition
@@ -37,9 +36,7 @@ def conduct_of(graph: Graph, step: Step) -> Conduct:
     ]
     here = [each for home, each in run if home == file]
     start = graph.trace.starts_workers
-    altered = State(graph.code).altered_by(
-        step.source, facts, Reached(definitions=dict.fromkeys(run))
-    )
+    altered = State(graph.code).altered_by(step.source, facts, run)
     return Conduct(
         reads={path.partition(".")[0] for path in facts.reads}
         | {name for home, name in called.names if home == file},

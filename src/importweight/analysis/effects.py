@@ -24,7 +24,6 @@ class Effects:
     def __init__(self, code: Code) -> None:
         self.code = code
         self.state = State(code)
-        self.traits = {trait for source in code.files.values() for trait in source.traits}
 
     def of(self, source: SourceFile) -> Iterator[Effect]:
         file = source.file
@@ -34,7 +33,7 @@ class Effects:
         for line, name in self._registered(source):
             yield Effect(f"{file}:{line} registers {name} with its base class at import", False)
         for kind, what in _SURROUNDINGS.items():
-            if f"reads-{kind}" in source.traits and f"writes-{kind}" in self.traits:
+            if f"reads-{kind}" in source.traits and f"writes-{kind}" in self.code.traits:
                 yield Effect(f"{file} reads {what} at import, and the program changes it", True)
         for line, path in self.state.copied_at_import(source):
             yield Effect(f"{file}:{line} reads {path} at import, and the program changes it", True)
@@ -43,7 +42,7 @@ class Effects:
         if statement.effect:
             return Effect(statement.effect, True)
         called = self.code.run_by([(source, path) for path in statement.calls], at_import=True)
-        altered = self.state.altered_by(source, statement, called)
+        altered = self.state.altered_by(source, statement, called.definitions)
         shared = sorted(each for each in altered if each[0] != source.file)
         # What a decorator of the project's own does can be read.
         is_read = statement.kind == "definition" and all(
@@ -68,7 +67,7 @@ class Effects:
                 registers = (
                     base.name.endswith(".__init_subclass__")
                     or ("metaclass=" in heading and "ABCMeta" not in heading)
-                    or (base.kind == "class" and "lists-subclasses" in self.traits)
+                    or (base.kind == "class" and "lists-subclasses" in self.code.traits)
                 )
                 if file != source.file and registers:
                     yield definition.line, definition.name

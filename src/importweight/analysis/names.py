@@ -17,18 +17,15 @@ def object_to_names(
     graph: Graph, movable: Collection[int], risky: Mapping[int, str]
 ) -> dict[Name, Objection]:
     """`movable` are the script's lines that may go under the guard, and `risky` the unsafe ones."""
-    trace = graph.trace
-    traits = {trait for source in trace.sources for trait in source.traits}
+    trace, traits, moving = graph.trace, graph.code.traits, {*movable, *risky}
     taken = {(each.source, each.name): each for each in reversed(trace.takings)}
-    assigned = {path for source in trace.sources for path in source.assigns}
     found = {}
     for name in graph.names.values():
         in_script = name.source.file == trace.target.file
-        obstacle = _obstacle(name, traits, {*movable, *risky} if in_script else ())
+        obstacle = _obstacle(name, traits, moving if in_script else ())
         if taker := taken.get((name.source.file, name.binding.name)):
             obstacle = obstacle or f"{taker.file}:{taker.line} takes {taker.name} from this module"
-        risk = _unused(graph, name) or _risk(name, traits)
-        risk = risk or _rebound(graph, name, traits, assigned)
+        risk = _unused(graph, name) or _risk(name, traits) or _rebound(graph, name)
         for use in name.binding.uses if in_script else ():
             if use.place == "import" and use.holder in risky:
                 risk = risk or f"line {use.holder} uses it, and {risky[use.holder]}"
@@ -64,10 +61,10 @@ def _unused(graph: Graph, name: Name) -> str:
     return f"{binding.target} is never used, so it may be imported for its effect"
 
 
-def _rebound(graph: Graph, name: Name, traits: set[str], assigned: set[str]) -> str:
+def _rebound(graph: Graph, name: Name) -> str:
     """A later import may find something else under the same name."""
-    binding = name.binding
-    if binding.attribute and binding.target in assigned:
+    binding, traits = name.binding, graph.code.traits
+    if binding.attribute and binding.target in graph.code.assigned:
         return f"the program assigns {binding.target} anew, and a later import would see that"
     later = (each for each in name.source.statements if each.line > name.line.line)
     if graph.code.split(binding.target) and (

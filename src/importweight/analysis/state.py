@@ -1,9 +1,9 @@
 """State that first-party modules share: who changes it, and who copies it at import."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Collection, Iterable, Iterator
 from functools import cached_property
 
-from importweight.analysis.code import Code, Reached, absolute
+from importweight.analysis.code import Code, absolute
 from importweight.model.facts import Definition, SourceFile, Statement
 
 Variable = tuple[str, str]
@@ -16,13 +16,15 @@ class State:
     def __init__(self, code: Code) -> None:
         self.code = code
 
-    def altered_by(self, source: SourceFile, statement: Statement, run: Reached) -> set[Variable]:
-        """`run` is what the statement calls."""
+    def altered_by(
+        self, source: SourceFile, statement: Statement, run: Collection[tuple[str, Definition]]
+    ) -> set[Variable]:
+        """`run` is what the statement calls, with the file of each."""
         files = self.code.files
         actors: list[tuple[SourceFile, Statement | Definition]] = [(source, statement)]
-        actors += [(files[file], each) for file, each in run.definitions]
-        passed_on = any(each.alters_arguments for _, each in run.definitions)
-        found = {(file, name) for file, each in run.definitions for name in each.rebinds}
+        actors += [(files[file], each) for file, each in run]
+        passed_on = any(each.alters_arguments for _, each in run)
+        found = {(file, name) for file, each in run for name in each.rebinds}
         for home, actor in actors:
             found |= self._variables(home, actor.alters + (actor.hands if passed_on else ()))
         return found
@@ -31,7 +33,7 @@ class State:
         """Lines that read a value from another module, which the program then changes."""
         for line in source.imports:
             for binding in line.bindings:
-                if binding.attribute and binding.target in self.assigned:
+                if binding.attribute and binding.target in self.code.assigned:
                     yield line.line, binding.target
         for statement in source.statements:
             reached = self.code.run_by([(source, p) for p in statement.calls], at_import=True)
@@ -39,12 +41,10 @@ class State:
             for path in sorted(paths):
                 ours = self.code.split(path)
                 variables = self._resolve(source, f"@{path}", 0) if ours else set()
-                if (ours and path in self.assigned) or (variables and variables & self._altered):
+                if (ours and path in self.code.assigned) or (
+                    variables and variables & self._altered
+                ):
                     yield statement.line, path
-
-    @cached_property
-    def assigned(self) -> set[str]:
-        return {path for source in self.code.files.values() for path in source.assigns}
 
     @cached_property
     def _altered(self) -> set[Variable]:
