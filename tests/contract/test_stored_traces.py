@@ -30,3 +30,17 @@ def test_it_opens_whole_and_gives_its_report(project, file, platform, metric, mo
     assert (report["platform"], report["metric"], report["mode"]) == (platform, metric, mode)
     assert (edits(report), codes(report)[0]) == ([("train.py", 3, "defer")], "memory-limit")
     assert report["imports"][0]["saves"][f"{metric}_bytes"] == pytest.approx(40 << 20, rel=0.02)
+
+
+@pytest.mark.linux
+def test_loading_reserves_little_memory(project):
+    """Windows charges what is reserved, and our users have none to spare."""
+    load = f"""if True:
+        import resource
+        from importweight import load_trace
+        size = int(open("/proc/self/statm").read().split()[5]) * resource.getpagesize()
+        resource.setrlimit(resource.RLIMIT_DATA, (size + (16 << 20),) * 2)
+        print(load_trace({str(FIXTURES / "trace.json")!r}).mode, load_trace("/dev/stdin").mode)
+    """
+    result = project.python("-c", load, input=(FIXTURES / "live-trace.json").read_bytes())
+    assert result.out == "replay live\n", result.err

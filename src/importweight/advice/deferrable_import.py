@@ -35,8 +35,6 @@ def _partners(evidence: Evidence, edit: Edit) -> list[str]:
         return ["the plan's other edits"]
     lines = planner.by_line()
     own = planner.gain(lines.pop((edit.file, edit.line)))
-    sizes = {node: planner.graph.size(node, evidence.metric) for node in own}
-    heavy = {node for node, size in sizes.items() if size}
-    shared = {at: sum(map(sizes.__getitem__, heavy & planner.gain(c))) for at, c in lines.items()}
+    shared = {at: planner.gains.cost(own & planner.gain(cuts)) for at, cuts in lines.items()}
     least = planner.rules.min_saving / 2
-    return [place(*at) for at, size in shared.items() if size >= least]
+    return [place(*at) for at, cost in shared.items() if cost.size(evidence.metric) >= least]

@@ -22,6 +22,7 @@ from importweight.advice import (
 from importweight.advice.evidence import Evidence, Trial
 from importweight.advice.notes import find_notes
 from importweight.analysis.blame import blame_imports, blame_statements
+from importweight.analysis.edits import write_plan
 from importweight.analysis.graph import Graph
 from importweight.analysis.packages import find_packages
 from importweight.analysis.plan import Planner, Rules
@@ -79,7 +80,7 @@ def make_report(
     graph, trace = savings.graph, savings.graph.trace
     metric = choose_metric(trace, question.metric)
     planner = planner or Planner(savings, metric, Rules())
-    plan = planner.plan()
+    plan = write_plan(planner)
     if verified is not None:
         plan = replace(plan, worker=verified.for_report(), verified=True)
     plan = replace(plan, max_workers=project(trace, question, plan.worker).max_workers)

@@ -121,15 +121,9 @@ def _choice(
 
 def _leading_to_weight(savings: Savings, floor: set[int], metric: Metric) -> set[int]:
     """The nodes that lead to a module which loaded a MiB and is not in `floor`."""
-    graph = savings.graph
-    modules = (node for node in range(len(graph.trace.modules)) if node not in floor)
-    pending = [node for node in modules if savings.loading.total(node).size(metric) >= MIB]
-    found = set(pending)
-    while pending:
-        new = set(graph.predecessors[pending.pop()]) - found - floor
-        found |= new
-        pending += new
-    return found
+    modules = range(len(savings.graph.trace.modules))
+    heavy = (node for node in modules if savings.loading.total(node).size(metric) >= MIB)
+    return savings.graph.leading_to(heavy, floor)
 
 
 def _wiring(graph: Graph, metric: Metric) -> Wiring:

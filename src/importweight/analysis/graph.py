@@ -9,9 +9,10 @@ at the name itself, past the gate, and so keeps those modules loaded.
 
 from bisect import bisect_right
 from collections import defaultdict
-from collections.abc import Collection, Iterable, Mapping
+from collections.abc import Collection, Iterable, Iterator, Mapping
 from dataclasses import dataclass
 from functools import cached_property
+from itertools import islice
 
 import rustworkx
 
@@ -19,6 +20,8 @@ from importweight.analysis.code import BindingKey, Code, Reached, absolute, keye
 from importweight.model.cost import Cost, Metric
 from importweight.model.facts import Binding, ImportLine, SourceFile, Statement
 from importweight.model.trace import INTERPRETER, SCRIPT, Edge, Trace
+
+_EDGES_A_BATCH = 4096
 
 
 @dataclass(frozen=True, eq=False, slots=True)
@@ -90,6 +93,17 @@ class Graph:
                     pending.append(other)
         return found
 
+    def leading_to(self, ends: Iterable[int], closed: Collection[int]) -> set[int]:
+        """The nodes from which one of `ends` is loaded, without passing through `closed`."""
+        found = {node for node in ends if node not in closed}
+        pending = list(found)
+        while pending:
+            for other in self.predecessors[pending.pop()]:
+                if other not in found and other not in closed:
+                    found.add(other)
+                    pending.append(other)
+        return found
+
     def cost(self, nodes: Iterable[int]) -> Cost:
         return self.trace.worker.total(filter(None, map(self.costs.get, nodes)))
 
@@ -133,11 +147,17 @@ class Graph:
 
     def dominators(self, closed: Collection[int] = ()) -> dict[int, int]:
         """Each loaded node's nearest node without which it would not be loaded."""
+        open_nodes = ((n, each) for n, each in enumerate(self.successors) if n not in closed)
+        graph = self.linked((node, other) for node, each in open_nodes for other in each)
+        return dict(rustworkx.immediate_dominators(graph, self.root))
+
+    def linked(self, edges: Iterator[tuple[int, int]]) -> "rustworkx.PyDiGraph[None, None]":
+        """The same nodes with these edges, for rustworkx's algorithms."""
         graph: rustworkx.PyDiGraph[None, None] = rustworkx.PyDiGraph()
         graph.add_nodes_from([None] * len(self.successors))
-        open_nodes = ((n, each) for n, each in enumerate(self.successors) if n not in closed)
-        graph.add_edges_from_no_data([(node, other) for node, each in open_nodes for other in each])
-        return dict(rustworkx.immediate_dominators(graph, self.root))
+        while batch := list(islice(edges, _EDGES_A_BATCH)):
+            graph.add_edges_from_no_data(batch)
+        return graph
 
     def module_named(self, path: str) -> int | None:
         """The deepest loaded module along a dotted path."""

@@ -5,6 +5,7 @@ from itertools import accumulate
 
 from msgspec.structs import replace
 
+from importweight.analysis.edits import write_plan
 from importweight.analysis.graph import Graph, Line, Step
 from importweight.analysis.plan import Planner, Rules
 from importweight.analysis.savings import Savings
@@ -92,11 +93,8 @@ def _enough(causes: list[Cause], budget: Budget, trace: Trace, metric: Metric) -
 class _Cures:
     def __init__(self, planner: Planner) -> None:
         self._planner, self._graph = planner, planner.graph
-        self._plan = planner.plan()
-        self._behind = {
-            at: self._graph.reach((cut.node for cut in cuts), closed=planner.kept)
-            for at, cuts in planner.by_line().items()
-        }
+        self._plan = write_plan(planner)
+        self._places = {cut.node: at for at, cuts in planner.by_line().items() for cut in cuts}
 
     def at_source(self, load: Load) -> Cause:
         """Placed on the statement that brings the load in."""
@@ -110,9 +108,9 @@ class _Cures:
 
     def _edits(self, load: Load) -> list[Edit]:
         """Those on the load's own chain come first."""
-        if load.node in self._planner.kept:
-            return []
-        edits = [e for e in self._plan.edits if load.node in self._behind[e.file, e.line]]
+        leading = self._graph.leading_to([load.node], self._planner.kept)
+        places = set(map(self._places.get, leading))
+        edits = [edit for edit in self._plan.edits if (edit.file, edit.line) in places]
         return sorted(edits, key=lambda edit: (edit.file, edit.line) not in _places(load))
 
     def _cause(self, load: Load, at: Line | Step | None) -> Cause:

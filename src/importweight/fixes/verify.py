@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 
 from importweight.analysis.graph import Name, Step
-from importweight.analysis.plan import Cut, Planner, Rules
+from importweight.analysis.plan import Cut, Place, Planner, Rules
 from importweight.analysis.savings import Savings
 from importweight.capture.launch import Outcome, Watcher
 from importweight.capture.replay import Variation, replay
@@ -18,8 +18,6 @@ from importweight.model.sizes import MIB, format_size
 from importweight.model.trace import Trace
 
 _NOISE = MIB // 2
-
-Place = tuple[str, int]
 
 
 @dataclass(frozen=True)
@@ -132,10 +130,10 @@ class _Attempt:
         }
 
     def savings_by_edit(self, after: Trace) -> Iterator[tuple[Place, int]]:
-        graph = self.planner.graph
-        still = {graph.index.get(module.name) for module in after.modules if not module.failed}
+        planner, index = self.planner, self.planner.graph.index
+        still = planner.gains.set_of(index.get(m.name) for m in after.modules if not m.failed)
         for place, cuts in self.edits.items():
-            yield place, graph.cost(self.planner.gain(cuts) - still).size(self.planner.metric)
+            yield place, planner.gains.cost(planner.gain(cuts) & ~still).size(planner.metric)
 
 
 def _cause(outcome: Outcome) -> str:

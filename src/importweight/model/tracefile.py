@@ -2,6 +2,8 @@
 
 import codecs
 import os
+from functools import partial
+from itertools import islice
 from pathlib import Path
 
 import msgspec
@@ -30,12 +32,15 @@ def load_trace(path: str | os.PathLike[str]) -> Trace:
     """Read a saved trace. Raises UsageError if the file is foreign, damaged or too new."""
     try:
         with open(path, "rb") as file:
-            if os.fstat(file.fileno()).st_size > LARGEST_TRACE:
+            size = os.fstat(file.fileno()).st_size
+            if size > LARGEST_TRACE:
                 raise UsageError(
                     f"{path} is larger than {format_size(LARGEST_TRACE)}, the limit for a trace. "
                     "Check that it was written by --save."
                 )
-            data = file.read(LARGEST_TRACE)
+            # A read reserves all that it asks for, and Windows charges that. A pipe has no size.
+            blocks = iter(partial(file.read, max(size, MIB)), b"")
+            data = b"".join(islice(blocks, LARGEST_TRACE // max(size, MIB)))
     except OSError as error:
         raise UsageError(f"Cannot read {path}: {error.strerror}. Check the path.") from None
     return decode_trace(data, str(path))

@@ -1,0 +1,48 @@
+"""Put a planner's choice into words and figures."""
+
+from collections.abc import Iterator
+
+from importweight.analysis.graph import Name, Step
+from importweight.analysis.plan import Planner
+from importweight.analysis.refusals import find_refusals
+from importweight.model.report import Edit, Plan
+from importweight.model.wording import count, series
+
+
+def write_plan(planner: Planner) -> Plan:
+    worker = planner.graph.cost_with(planner.kept).for_report()
+    return Plan(tuple(_edits(planner)), tuple(find_refusals(planner)), worker)
+
+
+def _edits(planner: Planner) -> Iterator[Edit]:
+    objections = planner.objections
+    for (file, line), cuts in planner.by_line().items():
+        saves = planner.gains.cost(planner.gain(cuts)).for_report()
+        risk = next((objections[cut].reason for cut in cuts if cut in objections), None)
+        names = [cut for cut in cuts if isinstance(cut, Name)]
+        lines = tuple(cut.facts.line for cut in cuts if isinstance(cut, Step))
+        if names:
+            targets = tuple(name.binding.target for name in names)
+            yield Edit(file, line, "defer", _describe(names), saves, targets, risk=risk)
+        if lines and any(cut in planner.required for cut in cuts):
+            what = f"Put {count(len(lines), 'statement')} under the guard"
+            yield Edit(file, line, "guard", what, saves, lines=lines, risk=risk)
+        elif lines:
+            yield Edit(file, line, "move", "Move it under the guard", saves, (), lines, risk)
+
+
+def _describe(names: list[Name]) -> str:
+    uses = [use for name in names for use in name.binding.uses]
+    what = series([n.binding.name if n.binding.attribute else n.binding.module for n in names])
+    functions = {d.line: d.name for d in names[0].source.definitions if d.kind != "variable"}
+    holders = sorted({use.holder for use in uses if use.place == "function"})
+    inside = [
+        f"{functions[at]}()" if at in functions else f"the function on line {at}" for at in holders
+    ]
+    places = [f"inside {series(inside, 3)}"] if inside else []
+    unused_in_script = not uses and names[0].source.guard_line
+    if unused_in_script or any(use.place in ("guard", "import") for use in uses):
+        places.append("under the guard")
+    if not places and uses:
+        places.append("under TYPE_CHECKING")
+    return f"Import {what} {series(places)}" if places else f"Remove the import of {what}"

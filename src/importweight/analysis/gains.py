@@ -1,0 +1,95 @@
+"""What lies behind each of many edits, found in one pass over the graph.
+
+A walk for each edit would take edits times modules. Here a set of nodes is an integer with a bit
+for each node that has a cost, so that sets are joined and weighed a machine word at a time.
+"""
+
+from collections.abc import Collection, Iterable, Mapping, Sequence
+
+import rustworkx
+
+from importweight.analysis.graph import Graph
+from importweight.model.cost import Cost
+
+_MICROSECONDS = 1_000_000
+
+
+class Gains:
+    """What the worker would load, beyond `kept`, from each of the nodes `starts`."""
+
+    def __init__(
+        self,
+        graph: Graph,
+        starts: Collection[int],
+        kept: Collection[int],
+        more: Mapping[int, list[int]],
+    ) -> None:
+        region = graph.reach((node for node in starts if node not in kept), kept, more)
+        costly = sorted(region.intersection(graph.costs))
+        self._positions = {node: position for position, node in enumerate(costly)}
+        costs = [graph.costs[node] for node in costly]
+        self._zero = graph.trace.worker.zero()
+        self._private = _Scale([cost.size("private") for cost in costs])
+        self._commit = _Scale([cost.size("commit") for cost in costs])
+        self._time = _Scale([round(cost.seconds * _MICROSECONDS) for cost in costs])
+        behind = self._spread(graph, region, more)
+        self._behind = {node: behind[node] for node in starts if node in behind}
+
+    def behind(self, starts: Iterable[int]) -> int:
+        found = 0
+        for node in starts:
+            found |= self._behind.get(node, 0)
+        return found
+
+    def set_of(self, nodes: Iterable[int | None]) -> int:
+        return _bits(self._positions[node] for node in nodes if node in self._positions)
+
+    def cost(self, nodes: int) -> Cost:
+        seconds = self._time.weigh(nodes) / _MICROSECONDS
+        return self._zero + Cost(self._private.weigh(nodes), self._commit.weigh(nodes), seconds)
+
+    def _spread(
+        self, graph: Graph, region: set[int], more: Mapping[int, list[int]]
+    ) -> dict[int, int]:
+        def following(node: int) -> list[int]:
+            return [n for n in (*graph.successors[node], *more.get(node, ())) if n in region]
+
+        linked = graph.linked((node, other) for node in region for other in following(node))
+        behind: dict[int, int] = {}
+        distinct: dict[int, int] = {}  # Equal sets share one integer.
+        # Kosaraju's algorithm gives each cycle after all that it leads to.
+        for cycle in rustworkx.strongly_connected_components(linked):
+            if cycle[0] in region:
+                beyond = {each for node in cycle for each in following(node)}.difference(cycle)
+                parts = [behind[each] for each in beyond]
+                parts += [1 << self._positions[n] for n in cycle if n in self._positions]
+                found = parts.pop() if parts else 0
+                if parts:
+                    for part in parts:
+                        found |= part
+                    found = distinct.setdefault(found, found)
+                behind.update(dict.fromkeys(cycle, found))
+        return behind
+
+
+class _Scale:
+    """Adds up the numbers of a set: for each binary digit, count the members that have it."""
+
+    def __init__(self, numbers: Sequence[int]) -> None:
+        self._digits: list[tuple[int, int]] = []
+        for sign in (1, -1):
+            signed = [(at, sign * each) for at, each in enumerate(numbers) if sign * each > 0]
+            for digit in range(max((each for _, each in signed), default=0).bit_length()):
+                if members := _bits(at for at, each in signed if each >> digit & 1):
+                    self._digits.append((sign << digit, members))
+
+    def weigh(self, nodes: int) -> int:
+        return sum(value * (nodes & members).bit_count() for value, members in self._digits)
+
+
+def _bits(positions: Iterable[int]) -> int:
+    octets = bytearray()
+    for position in positions:
+        octets.extend(bytes(max(position // 8 + 1 - len(octets), 0)))
+        octets[position // 8] |= 1 << position % 8
+    return int.from_bytes(octets, "little")
