@@ -42,7 +42,8 @@ class Gains:
         return found
 
     def set_of(self, nodes: Iterable[int | None]) -> int:
-        return _bits(self._positions[node] for node in nodes if node in self._positions)
+        members = set(nodes)
+        return int("0" + "".join("01"[node in members] for node in reversed(self._positions)), 2)
 
     def cost(self, nodes: int) -> Cost:
         seconds = self._time.weigh(nodes) / _MICROSECONDS
@@ -76,20 +77,11 @@ class _Scale:
     """Adds up the numbers of a set: for each binary digit, count the members that have it."""
 
     def __init__(self, numbers: Sequence[int]) -> None:
-        self._digits: list[tuple[int, int]] = []
-        for sign in (1, -1):
-            signed = [(at, sign * each) for at, each in enumerate(numbers) if sign * each > 0]
-            for digit in range(max((each for _, each in signed), default=0).bit_length()):
-                if members := _bits(at for at, each in signed if each >> digit & 1):
-                    self._digits.append((sign << digit, members))
+        self._least = min(numbers, default=0)
+        width = (max(numbers, default=0) - self._least).bit_length()
+        table = "".join([f"{number - self._least:0{width}b}" for number in reversed(numbers)])
+        self._digits = [int(table[column::width], 2) for column in reversed(range(width))]
 
     def weigh(self, nodes: int) -> int:
-        return sum(value * (nodes & members).bit_count() for value, members in self._digits)
-
-
-def _bits(positions: Iterable[int]) -> int:
-    octets = bytearray()
-    for position in positions:
-        octets.extend(bytes(max(position // 8 + 1 - len(octets), 0)))
-        octets[position // 8] |= 1 << position % 8
-    return int.from_bytes(octets, "little")
+        counts = ((nodes & members).bit_count() for members in self._digits)
+        return self._least * nodes.bit_count() + sum(n << at for at, n in enumerate(counts))

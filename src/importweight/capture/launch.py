@@ -23,7 +23,7 @@ from importweight.capture.workspace import starter, workspace
 from importweight.model.machine import Machine
 from importweight.model.trace import SCRIPT, Entry, Failure, Trace
 from importweight.model.wording import count
-from importweight.source.facts import marks
+from importweight.source.marks import marks
 from importweight.source.parsing import Parsed
 from importweight.source.restraint import Skip, find_skips
 
@@ -91,8 +91,8 @@ def launch(
             watcher.progress(_describe(names, program))
             if not recording.done and time.time() - launched_at > _LIBRARY_SECONDS:
                 distributions.index(program.search_path)
-            while recording.new_files:  # Resolving their folders now spares the wait later.
-                program.project.relative(recording.new_files.pop())
+            while recording.new_packages:  # Resolving their folders now spares the wait later.
+                program.project.relative(recording.new_packages.pop())
             until = time.monotonic() + _CHORE_SECONDS
             while chores and not recording.done and time.monotonic() < until:
                 chores.pop()()

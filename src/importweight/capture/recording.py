@@ -71,7 +71,7 @@ class Recording:
         self.native: list[tuple[str, int, list[str]]] = []
         self.lists: dict[str, list[list[str]]] = defaultdict(list)
         """Records that need no folding, by kind."""
-        self.new_files: list[str] = []
+        self.new_packages: list[str] = []
         self.first: Reading | None = None
         self.last: Reading | None = None
         self.started_at = 0.0
@@ -164,7 +164,8 @@ class Recording:
         running = self._stacks[thread].pop()
         node = running.node
         node.file = node.file or file
-        self.new_files.append(file)
+        if file.endswith("__init__.py"):
+            self.new_packages.append(file)
         if not node.loaded and failed == "0":
             node.loaded, node.parent, node.line = True, running.parent, running.line
 
@@ -172,8 +173,12 @@ class Recording:
         self._read(thread, *fields[:4])
         self._stacks[thread][-1].statement = int(fields[4])
 
-    def _on_edge(self, thread: str, line: str, target: str, name: str) -> None:
-        self.edges[(*self._owner(thread, line), target, name)] = False
+    def _on_edge(self, thread: str, *fields: str) -> None:
+        """Any number of edges, with a line, a module and a name each."""
+        owner, at = self._owner(thread, fields[0])
+        lines = map(int, fields[::3]) if fields[3:] else [at]
+        for line, target, name in zip(lines, fields[1::3], fields[2::3], strict=True):
+            self.edges[owner, line, target, name] = False
 
     def _on_dynamic(self, thread: str, line: str, target: str, name: str) -> None:
         self.edges.setdefault((*self._owner(thread, line), target, name), True)

@@ -15,7 +15,7 @@ from importweight.capture.system import system
 from importweight.model.request import DEFAULT_TIMEOUT, Request
 from importweight.model.sizes import KIB, MIB, parse_size
 from importweight.model.trace import SCRIPT, Entry, Trace
-from importweight.source.facts import marks
+from importweight.source.marks import marks
 from importweight.source.parsing import Parsed
 from importweight.source.takings import find_takings
 

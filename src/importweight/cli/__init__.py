@@ -32,6 +32,7 @@ def main(argv: Sequence[str] | None = None) -> NoReturn:
     if status == Status.INTERRUPTED:
         # After an interrupt that passed through exec(), CPython would end by the signal instead.
         os._exit(status)
+    gc.freeze()  # Or the exit would search all that we built for cycles.
     sys.exit(status)
 
 
@@ -57,14 +58,24 @@ def _dispatch(arguments: list[str]) -> int:
         program = f"importweight {name}"
     # What follows `--` is the script's. Commands find it in their context's `obj`.
     cut = arguments.index("--") if "--" in arguments else len(arguments)
-    command = import_module(f"importweight.cli.{name}")
+    ours, theirs = arguments[:cut], tuple(arguments[cut + 1 :])
     try:
-        command.app(arguments[:cut], prog_name=program, obj=tuple(arguments[cut + 1 :]))
+        if not (name == "report" and _take_shortcut(ours, theirs)):
+            import_module(f"importweight.cli.{name}").app(ours, prog_name=program, obj=theirs)
     except SystemExit as done:
         if isinstance(done.__context__, BrokenPipeError):
             return Status.INTERRUPTED  # typer would say 1, which means "over budget".
         return int(done.code or 0)
     return Status.OK
+
+
+def _take_shortcut(ours: list[str], theirs: tuple[str, ...]) -> bool:
+    from importweight.cli.reporting import measure_and_report
+    from importweight.cli.shortcut import read_usual_call
+
+    if flags := read_usual_call(ours, theirs):
+        measure_and_report(flags)
+    return flags is not None
 
 
 def _prepare_process() -> None:

@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import TypedDict, Unpack
 
 from importweight.cli.checking import read_limits, run_check
-from importweight.cli.options import MetricChoice
+from importweight.cli.choices import MetricChoice
 from importweight.cli.subject import Flags, find_subjects
 from importweight.model.check import Check
 from importweight.model.cost import Metric

@@ -11,8 +11,9 @@ from typing import Annotated
 import typer
 
 from importweight.cli import options
-from importweight.cli.base import new_app, print_document
+from importweight.cli.base import new_app
 from importweight.cli.checking import read_limits, run_check
+from importweight.cli.results import print_document
 from importweight.cli.subject import Flags, find_subjects
 from importweight.model.check import Check
 from importweight.model.errors import Status

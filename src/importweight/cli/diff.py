@@ -8,8 +8,9 @@ import typer
 
 from importweight.analysis.diff import compare
 from importweight.cli import options
-from importweight.cli.base import Format, FormatOption, new_app, print_document
-from importweight.cli.results import finish
+from importweight.cli.base import new_app
+from importweight.cli.choices import Format
+from importweight.cli.results import finish, print_document
 from importweight.cli.subject import Flags, find_subject
 
 app = new_app()
@@ -33,7 +34,7 @@ def diff(
     run_all: options.RunAll = False,
     no_cache: options.NoCache = False,
     everything: Annotated[bool, typer.Option("--all", help="List every package.")] = False,
-    form: FormatOption = Format.text,
+    form: options.Form = Format.text,
     verbose: options.Verbose = False,
 ) -> None:
     """Show the packages that a worker gained and lost, and the line behind each."""

@@ -6,7 +6,10 @@ from typing import Annotated
 
 import typer
 
-from importweight.cli.base import Format, FormatOption, new_app, print_document
+from importweight.cli import options
+from importweight.cli.base import new_app
+from importweight.cli.choices import Format
+from importweight.cli.results import print_document
 from importweight.crashlog.explain import explain_stream
 from importweight.crashlog.reader.excerpt import refuse_oversized
 from importweight.model.errors import UsageError
@@ -22,7 +25,7 @@ def explain(
     log: Annotated[
         str, typer.Argument(metavar="LOG", help="A saved log, or - for standard input.")
     ],
-    output: FormatOption = Format.text,
+    output: options.Form = Format.text,
 ) -> None:
     """Name the cause of a crash from its log, with the cure. Runs none of your code."""
     explanation = _read(log)

@@ -8,8 +8,9 @@ import typer
 from msgspec.structs import asdict
 
 from importweight.cli import options
-from importweight.cli.base import Format, FormatOption, new_app, print_document
-from importweight.cli.results import check_writable, finish, save
+from importweight.cli.base import new_app
+from importweight.cli.choices import Format
+from importweight.cli.results import check_writable, finish, print_document, save
 from importweight.cli.subject import Flags, find_subject
 from importweight.model.fix import FixReport
 from importweight.model.sizes import parse_size
@@ -46,7 +47,7 @@ def fix(
     entries: options.Entries = None,
     timeout: options.Timeout = None,
     run_all: options.RunAll = False,
-    form: FormatOption = Format.text,
+    form: options.Form = Format.text,
     destination: options.Save = None,
     verbose: options.Verbose = False,
 ) -> None:

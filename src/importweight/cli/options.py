@@ -1,16 +1,11 @@
 """The options that mean the same in every command."""
 
-from enum import StrEnum
 from pathlib import Path
 from typing import Annotated
 
 from typer import Argument, Option
 
-
-class MetricChoice(StrEnum):
-    private = "private"
-    commit = "commit"
-
+from importweight.cli.choices import Format, MetricChoice
 
 Source = Annotated[
     str | None,
@@ -42,6 +37,7 @@ Entries = Annotated[
 Timeout = Annotated[
     float | None, Option("--timeout", metavar="SECONDS", help="When to give up.  [default: 120]")
 ]
+Form = Annotated[Format, Option("--format", help="How to print the result.")]
 Save = Annotated[Path | None, Option("--save", metavar="FILE", help="Also save the trace.")]
 RunAll = Annotated[
     bool, Option("--run-all", help="Run all of a script that has no guard, training included.")

@@ -3,7 +3,8 @@
 import sys
 
 from importweight.analysis.savings import Savings
-from importweight.cli.base import Format, print_document
+from importweight.cli.choices import Format
+from importweight.cli.results import print_document
 from importweight.model.report import Report
 
 

@@ -6,9 +6,10 @@ import typer
 
 from importweight import __version__
 from importweight.cli import COMMANDS, options
-from importweight.cli.base import Format, FormatOption, new_app
-from importweight.cli.results import check_writable, finish, save
-from importweight.cli.subject import Flags, find_subject
+from importweight.cli.base import new_app
+from importweight.cli.choices import Format
+from importweight.cli.reporting import measure_and_report
+from importweight.cli.subject import Flags
 
 app = new_app()
 
@@ -41,7 +42,7 @@ def report(
     ] = False,
     tree: options.Tree = False,
     everything: options.All = False,
-    form: FormatOption = Format.text,
+    form: options.Form = Format.text,
     destination: options.Save = None,
     verbose: options.Verbose = False,
     version: Annotated[
@@ -56,23 +57,4 @@ def report(
         source, module, context.obj, workers, ranks, python, limit, metric, entries, timeout,
         run_all, verbose,
     )  # fmt: skip
-    subject = find_subject(flags)
-    check_writable(destination)
-    trace = subject.measure("advice.report", "render.text" if form == "text" else "render.json")
-    save(trace, destination)
-
-    from importweight.advice.report import make_report
-    from importweight.analysis.graph import Graph
-    from importweight.analysis.savings import Savings
-    from importweight.cli.presenting import print_report
-
-    savings = Savings(Graph(trace))
-    if verify:
-        from importweight.analysis.plan import Rules
-        from importweight.cli.verifying import verified_report
-
-        result = verified_report(subject, trace, Rules(), threads=True)[0]
-    else:
-        result = make_report(savings, subject.question)
-    print_report(result, form, flags.command_line("fix"), savings if tree else None, everything)
-    finish(result.complete)
+    measure_and_report(flags, form, destination, verify, tree, everything)

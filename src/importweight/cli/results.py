@@ -1,9 +1,8 @@
-"""How a command ends: the files that it saves, and its status."""
+"""How a command ends: what it saves and prints, and its status."""
 
 import os
+import sys
 from pathlib import Path
-
-import typer
 
 from importweight.model.errors import Status, UsageError
 from importweight.model.trace import Trace
@@ -27,6 +26,15 @@ def save(trace: Trace, path: Path | None) -> None:
         save_trace(trace, path)
 
 
+def print_document(text: str) -> None:
+    """Print JSON, Markdown or a diff. A pipe gets UTF-8, whatever the system's code page."""
+    if sys.stdout.isatty():
+        sys.stdout.write(text)
+    else:
+        sys.stdout.flush()
+        sys.stdout.buffer.write(text.encode("utf-8", "replace"))
+
+
 def finish(complete: bool) -> None:
     if not complete:
-        raise typer.Exit(Status.INCOMPLETE)
+        sys.exit(Status.INCOMPLETE)

@@ -12,7 +12,8 @@ from importweight.budget.settings import Settings, find_settings
 from importweight.capture.live.command import EXAMPLE, Command
 from importweight.capture.live.job import capture
 from importweight.cli import options
-from importweight.cli.base import Format, FormatOption, new_app
+from importweight.cli.base import new_app
+from importweight.cli.choices import Format
 from importweight.cli.progress import show_output, watching
 from importweight.cli.results import check_writable, finish, save
 from importweight.cli.subject import Flags, question_of
@@ -49,7 +50,7 @@ def run(
     timeout: options.Timeout = None,
     tree: options.Tree = False,
     everything: options.All = False,
-    form: FormatOption = Format.text,
+    form: options.Form = Format.text,
     destination: options.Save = None,
     verbose: options.Verbose = False,
 ) -> None:

@@ -12,7 +12,7 @@ from importweight import __version__
 from importweight.analysis.projection import Question
 from importweight.budget.settings import Settings, SettingsFile, find_settings
 from importweight.cli import COMMANDS
-from importweight.cli.options import MetricChoice
+from importweight.cli.choices import MetricChoice
 from importweight.model.cost import Metric
 from importweight.model.errors import UsageError
 from importweight.model.request import DEFAULT_TIMEOUT, Request

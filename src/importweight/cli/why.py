@@ -9,8 +9,9 @@ from importweight.analysis.graph import Graph
 from importweight.analysis.projection import choose_metric
 from importweight.analysis.why import explain_module
 from importweight.cli import options
-from importweight.cli.base import Format, FormatOption, new_app, print_document
-from importweight.cli.results import check_writable, finish, save
+from importweight.cli.base import new_app
+from importweight.cli.choices import Format
+from importweight.cli.results import check_writable, finish, print_document, save
 from importweight.cli.subject import Flags, find_subject
 from importweight.model.errors import UsageError
 from importweight.model.why import Why
@@ -34,7 +35,7 @@ def why(
     timeout: options.Timeout = None,
     run_all: options.RunAll = False,
     no_cache: options.NoCache = False,
-    form: FormatOption = Format.text,
+    form: options.Form = Format.text,
     destination: options.Save = None,
     verbose: options.Verbose = False,
 ) -> None:

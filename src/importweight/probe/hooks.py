@@ -55,33 +55,20 @@ def _load_hook(tracer: "Any", original: "Any") -> "Any":
 
 def _import_hook(tracer: "Any", original: "Any", namespace: "Any") -> "Any":
     """Sees import statements, whether or not they load anything."""
-    local = tracer.local
+    library_of, modules = tracer.libraries.get, sys.modules
+    free = frozenset(modules)  # A library's way to these explains no cost.
 
     def __import__(*args: "Any", **kwargs: "Any") -> "Any":
-        # A large stack runs this 50,000 times, so the usual way through it calls little.
-        try:
-            owner = local.stack[-1]
-        except AttributeError:
-            owner = tracer.stack()[-1]
+        # A large stack runs this 50,000 times, nearly always from the top level of a library.
         try:
             caller = _getframe(1)
         except ValueError:
             return original(*args, **kwargs)
-        frame = owner.frame or tracer.frame_of(owner, caller)
         name, scope, _, names, level = args if len(args) == 5 else _arguments(*args, **kwargs)
-        if type(name) is not str:
+        owner = library_of(caller) or owner_of_new_site(caller, name)
+        if owner is None:
             return original(*args, **kwargs)
-        outer, seen = owner.importing, owner.seen
-        if caller is frame:
-            site: object = (name, frame.f_lasti)
-            owner.importing = name
-        else:
-            site = (name, id(caller.f_code), caller.f_lasti, frame and frame.f_lasti)
-            if site in seen:
-                return original(*args, **kwargs)
-            owner.importing = None
-        is_new = site not in seen
-        seen.add(site)
+        outer, owner.importing = owner.importing, caller is owner.frame
         try:
             module = original(*args, **kwargs)
         except BaseException as error:
@@ -90,35 +77,52 @@ def _import_hook(tracer: "Any", original: "Any", namespace: "Any") -> "Any":
             raise
         finally:
             owner.importing = outer
-        if not is_new:
-            return module
         target = _absolute(name, scope, level) if level else name
-        # No line of a library is ever deferred, so its first edge to a module is enough.
-        if not (owner.installed and caller is frame and target in seen):
-            seen.add(target)
-            tracer.edge(frame.f_lineno or 0 if frame else 0, target)
-        if names and type(names) in (tuple, list):
+        if not (owner.installed and caller is owner.frame):
+            tracer.edge(tracer.line(owner), target)
+        elif target not in owner.seen and target not in free:
+            # No line of a library is ever deferred, so its first edge to a module is enough.
+            owner.seen.add(target)
+            owner.edges += f"\x1f{caller.f_lineno or 0}\x1f{target}\x1f"
+        if names:
             members = module.__dict__ if type(module) is _Module else None
-            if members is None or "__getattr__" in members or "__path__" in members:
-                record_names(frame.f_lineno or 0 if frame else 0, target, module, names)
+            if members is None or "__getattr__" in members:
+                record_names(owner, target, namespace(module), names, True)
+            elif "__path__" in members:
+                record_names(owner, target, members, names, False)
         return module
 
-    def record_names(line: int, target: str, module: "Any", names: "Any") -> None:
-        members = namespace(module)
-        lazy = type(module) is not _Module or "__getattr__" in members
-        for member in members.get("__all__", ()) if "*" in names and _listed(members) else names:
+    def owner_of_new_site(caller: "Any", name: "Any") -> "Any":
+        if type(name) is not str or name == "_io":  # importlib opens each file through that.
+            return None
+        owner = tracer.stack()[-1]
+        frame = owner.frame or tracer.frame_of(owner, caller)
+        site = (name, id(caller.f_code), caller.f_lasti, frame and frame.f_lasti)
+        if site in owner.seen:
+            return None
+        owner.seen.add(site)
+        return owner
+
+    def record_names(owner: "Any", target: str, members: "Any", names: "Any", lazy: bool) -> None:
+        if type(names) not in (tuple, list):
+            return
+        for member in members["__all__"] if "*" in names and _listed(members) else names:
             if type(member) is not str:
                 continue
             value = members.get(member)
-            if target + "." + member in sys.modules and issubclass(type(value), _Module):
-                tracer.edge(line, target + "." + member, member)
+            if issubclass(type(value), _Module) and f"{target}.{member}" in modules:
+                home: "str | None" = f"{target}.{member}"
             elif lazy:
                 # A lazy package caches the name, so only its first user imports anything.
                 home = _home(value, namespace)
-                if home is None:
-                    tracer.edge(line, target, member, "lazy")
-                elif home != target:
-                    tracer.edge(line, home, member)
+            else:
+                continue
+            if home is None:
+                tracer.edge(tracer.line(owner), target, member, "lazy")
+            elif home != target and owner.installed:
+                owner.edges += f"\x1f{owner.frame.f_lineno or 0}\x1f{home}\x1f{member}"
+            elif home != target:
+                tracer.edge(tracer.line(owner), home, member)
 
     return __import__
 

@@ -6,7 +6,7 @@ TYPE_CHECKING = False
 if TYPE_CHECKING:
     from typing import Any
 
-_pread = os.pread
+_getpid, _pread = os.getpid, os.pread
 _PAGE = os.sysconf("SC_PAGE_SIZE")
 _POOLS = ("openblas", "mkl", "gomp", "iomp", "libomp", "blis")
 
@@ -14,16 +14,24 @@ _POOLS = ("openblas", "mkl", "gomp", "iomp", "libomp", "blis")
 class Meter:
     def __init__(self, probe: "Any") -> None:
         self.statm = probe.stream.Descriptor("/proc/self/statm", os.O_RDONLY)
+        self.text: "bytes | None" = None
         self.last = (0, 0, 0)
 
     def read(self) -> "tuple[int, int, int]":
         """Private, commit and shared bytes; -1 for what the system cannot measure."""
-        try:
-            pages = _pread(self.statm.get(), 128, 0).split()
-        except OSError:
-            return self.last
-        shared = int(pages[2])
-        self.last = ((int(pages[1]) - shared) * _PAGE, int(pages[5]) * _PAGE, shared * _PAGE)
+        statm = self.statm
+        # Reading at an offset does a file no harm, so its identity is checked only on a failure.
+        for is_doubted in (_getpid() != statm.pid, True):
+            try:
+                text = _pread(statm.get() if is_doubted else statm.number, 128, 0)
+                if text != self.text:
+                    _, resident, shared, _, _, data, _ = text.split()
+                    files = int(shared) * _PAGE
+                    self.last = (int(resident) * _PAGE - files, int(data) * _PAGE, files)
+                    self.text = text
+                break
+            except (OSError, ValueError):
+                continue
         return self.last
 
     def read_forked(self) -> "tuple[int, int, int]":

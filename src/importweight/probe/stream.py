@@ -8,6 +8,7 @@ if TYPE_CHECKING:
 
 # Bound now, because scripts and libraries such as gevent replace them.
 _close, _fstat, _getpid, _open, _write = os.close, os.fstat, os.getpid, os.open, os.write
+_lseek = os.lseek
 _APPEND = os.O_WRONLY | os.O_CREAT | os.O_APPEND | getattr(os, "O_BINARY", 0)
 
 
@@ -45,6 +46,7 @@ class Stream:
     def __init__(self, directory: str, folder: str = "records") -> None:
         self.file = Descriptor(os.path.join(directory, folder, "\0"), _APPEND)
         self.pending: "list[str]" = []
+        self.position = 0
 
     def add(self, *fields: "Any") -> None:
         clean = [str(field).replace("\x1e", " ").replace("\x1f", " ") for field in fields]
@@ -63,9 +65,21 @@ class Stream:
         except IndexError:
             pass
         data = "".join(taken).encode("utf-8", "replace")
+        file = self.file
         try:
+            # Asking for the position is far cheaper than asking for the file's identity.
+            if not (self.position and _getpid() == file.pid and self.is_unmoved()):
+                self.position = _lseek(file.get(), 0, os.SEEK_END)
             while data:
-                data = data[_write(self.file.get(), data) :]
+                written = _write(file.number, data)
+                self.position += written
+                data = data[written:]
         except OSError:
             # Out of descriptors or disk. The reader learns that records are missing.
             pending.append("lost\x1e")
+
+    def is_unmoved(self) -> bool:
+        try:
+            return _lseek(self.file.number, 0, 1) == self.position
+        except OSError:
+            return False

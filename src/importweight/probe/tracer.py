@@ -17,6 +17,7 @@ _getframe, _ident, _clock = sys._getframe, _thread.get_ident, time.perf_counter
 _namespace_of = vars(type(sys))["__dict__"].__get__
 _islink = os.path.islink
 _NATIVE_STEP = 1 << 20
+_STANDARD = (os.path.join(os.path.dirname(os.__file__), ""), "<frozen ")
 
 
 def namespace(module: "Any") -> "dict[str, Any]":
@@ -31,15 +32,16 @@ def namespace(module: "Any") -> "dict[str, Any]":
 class Running:
     """A module that is being imported, or the bottom of a thread's stack."""
 
-    __slots__ = ("anchor", "frame", "importing", "installed", "name", "ours", "seen")
+    frame: "Any" = None
+    ours = installed = False
+    importing = False  # Its own statement is an import, and does not merely lead to one.
+    edges = ""  # A library's, not yet written: line, module and name of each.
 
-    def __init__(self, name: str, anchor: "Any") -> None:
+    def __init__(self, name: str, anchor: "Any", thread: str) -> None:
         self.name = name
         self.anchor = anchor  # The frame of the hook, which the module's own frame lies above.
-        self.frame: "Any" = None
-        self.ours = self.installed = False
+        self.thread = thread
         self.seen: "set[object]" = set()
-        self.importing: "str | None" = None
 
 
 class Tracer:
@@ -53,53 +55,69 @@ class Tracer:
         self.threads = self.meter.threads()
         self.meter.libraries(False)
         self.inspected_at = 0
+        self.libraries: "dict[object, Running]" = {}  # Those that are loading, by their frames.
         self.links: "dict[str, bool]" = {}
+        self.package = "\0"  # The folder of the installed package that was last seen.
 
     def stack(self) -> "list[Running]":
         try:
             stack: "list[Running]" = self.local.stack
         except AttributeError:
-            stack = self.local.stack = [Running("", None)]
+            stack = self.local.stack = [Running("", None, str(_ident()))]
         return stack
 
     def frame_of(self, running: Running, frame: "Any") -> "Any":
         """The frame of the module's own body. An extension module has none."""
-        if running.frame is None and running.anchor is not None:
+        anchor = running.anchor
+        if running.frame is None and anchor is not None:
             found = None
-            while frame is not None and frame is not running.anchor:
+            while frame is not anchor and frame is not None:
                 if frame.f_code.co_name == "<module>":
                     found = frame
                 frame = frame.f_back
             if found is not None:
                 running.frame = found
                 file = found.f_code.co_filename
-                running.ours = self.is_ours(file)
-                running.installed = "site-packages" in file and not self.is_linked(file)
+                if file.startswith(self.package) or self.is_installed(file):
+                    running.installed = True
+                    self.libraries[found] = running
+                else:
+                    running.ours = self.is_ours(file)
         return running.frame
 
     def is_ours(self, file: str) -> bool:
-        return file.startswith(self.roots) and "site-packages" not in file
+        return "site-packages" not in file and file.startswith(self.roots)
 
-    def is_linked(self, file: str) -> bool:
+    def is_installed(self, file: str) -> bool:
         """An editable install may be a link from site-packages into the project."""
         head, marker, rest = file.partition("site-packages")
+        if not marker:
+            return file.startswith(_STANDARD) and not file.startswith(self.roots)
         top = head + marker + rest[:1] + rest[1:].partition(rest[:1] or "/")[0]
         if top not in self.links:
             self.links[top] = _islink(top)
-        return self.links[top]
+        if not self.links[top]:
+            self.package = top + rest[:1]
+        return not self.links[top]
 
     def line(self, running: Running) -> int:
-        frame = self.frame_of(running, _getframe(1))
+        frame = running.frame or self.frame_of(running, _getframe(1))
         return 0 if frame is None else frame.f_lineno or 0
 
-    def reading(self, kind: str, detail: str = "", flush: bool = True) -> int:
+    def reading(self, kind: str, detail: str = "") -> None:
+        self.add_reading(self.stack()[-1], kind, detail)
+        self.stream.flush()
+
+    def add_reading(self, running: Running, kind: str, detail: str) -> int:
+        """Also writes the edges that `running` has gathered. Returns the process's size."""
         private, commit, shared = self.meter.read()
+        edges = ""
+        if running.edges:
+            edges, running.edges = f"edge\x1f{running.thread}{running.edges}\x1e", ""
         self.stream.pending.append(
-            f"{kind}\x1f{_ident()}\x1f{private}\x1f{commit}\x1f{shared}\x1f{_clock():.6f}"
-            f"\x1f{detail}\x1e"
+            f"{edges}{kind}\x1f{running.thread}\x1f{private}\x1f{commit}\x1f{shared}"
+            f"\x1f{int(_clock() * 1e6)}e-6\x1f{detail}\x1e"
         )
-        if flush:
-            self.stream.flush()
         return commit if commit > 0 else private  # type: ignore[no-any-return]
 
     def edge(self, line: int, target: str, name: str = "", kind: str = "edge") -> None:
@@ -108,33 +126,36 @@ class Tracer:
     def begin(self, name: str, anchor: "Any") -> Running:
         stack = self.stack()
         owner = stack[-1]
-        line = self.line(owner)
+        detail = f"{name}\x1f{self.line(owner)}\x1f{'0' if owner.importing else '1'}"
         if owner.ours:
             self.note_draws()
-        size = self.reading("begin", f"{name}\x1f{line}\x1f{int(owner.importing is None)}")
-        if owner.name and size - self.inspected_at >= _NATIVE_STEP:
+        size = self.add_reading(owner, "begin", detail)
+        self.stream.flush()
+        if size - self.inspected_at >= _NATIVE_STEP and owner.name:
             self.inspect(owner.name, size)
-        running = Running(name, anchor)
+        running = Running(name, anchor, owner.thread)
         stack.append(running)
         return running
 
     def end(self, running: Running, failed: bool, file: "Any" = None) -> None:
-        stack = self.stack()
+        self.libraries.pop(running.frame, None)
+        stack, name = self.stack(), running.name
         if stack[-1] is not running:
             return  # A forked worker starts afresh, and never saw this import begin.
-        file = file or namespace(sys.modules.get(running.name)).get("__file__")
+        file = file or namespace(sys.modules.get(name)).get("__file__")
         file = file.replace("\x1e", "?").replace("\x1f", "?") if type(file) is str else ""
-        if stack[-2].ours or self.is_ours(file):
+        outer = stack[-2]
+        if outer.ours or (not running.installed and self.is_ours(file)):
             self.note_draws()
-        if running.name in self.generator_homes and not failed:
-            self.generators.adopt(running.name)
+        if name in self.generator_homes and not failed:
+            self.generators.adopt(name)
         stack.pop()
+        size = self.add_reading(running, "end", f"{'1' if failed else '0'}\x1f{file}")
         # If the process dies before the next write, the right package still gets the blame.
-        outer = stack[-1]
-        within = outer.installed and outer.name.partition(".")[0] == running.name.partition(".")[0]
-        size = self.reading("end", f"{int(failed)}\x1f{file}", not within)
+        if not outer.installed or outer.name.partition(".")[0] != name.partition(".")[0]:
+            self.stream.flush()
         if size - self.inspected_at >= _NATIVE_STEP and not file.endswith(".pyc"):
-            self.inspect(running.name, size)
+            self.inspect(name, size)
 
     def mark(self, line: int) -> None:
         """Called by instrumented code: a statement starts, ends (0), or is skipped (negative)."""

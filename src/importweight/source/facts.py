@@ -10,6 +10,7 @@ from typing import Literal
 from importweight.model.facts import Definition, SourceFile, Statement
 from importweight.source import effects
 from importweight.source.bindings import find_imports, is_pinned
+from importweight.source.marks import COSTLY
 from importweight.source.origins import Origins
 from importweight.source.parsing import (
     Function,
@@ -26,7 +27,6 @@ from importweight.source.references import Reference, bound_names, find_referenc
 from importweight.source.traits import find_traits
 from importweight.source.trees import walk
 
-_COSTLY = (ast.Call, ast.BinOp, ast.comprehension, ast.For, ast.While, ast.With, ast.Attribute)
 _IMMUTABLE_CALLS = re.compile(
     r"str|int|float|bool|len|tuple|frozenset|pathlib\..*|os\.path\..*|os\.(getenv|cpu_count)"
     r"|os\.environ\.get|re\.compile|torch\.device"
@@ -67,15 +67,6 @@ def describe(parsed: Parsed, read_only: str = "") -> SourceFile:
         guard_hands=under_guard.hands,
         read_only=read_only,
     )
-
-
-def marks(parsed: Parsed) -> list[tuple[int, int]]:
-    """The position and line of each top-level statement that could have a cost of its own."""
-    return [
-        (position, node.lineno)
-        for position, node in enumerate(parsed.tree.body)
-        if any(isinstance(each, _COSTLY) for each in evaluated(node))
-    ]
 
 
 def _tops(parsed: Parsed) -> Iterator[ast.stmt]:
@@ -126,7 +117,7 @@ def _kind(
     if isinstance(node, Function | ast.ClassDef):
         return "definition"
     simple = isinstance(node, ast.Assign | ast.AnnAssign | ast.Expr | ast.Pass)
-    return "constant" if simple and not any(isinstance(n, _COSTLY) for n in nodes) else "work"
+    return "constant" if simple and not any(isinstance(n, COSTLY) for n in nodes) else "work"
 
 
 def _paths(references: list[Reference]) -> tuple[str, ...]:

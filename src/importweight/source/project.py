@@ -1,6 +1,7 @@
 """The user's project: its root, which files are first-party, and where a module's source is."""
 
 import os
+import re
 from collections import deque
 from collections.abc import Iterable, Iterator, Mapping
 from functools import cache
@@ -9,6 +10,7 @@ from pathlib import Path
 from importweight.source.parsing import ForeignParser, Import, Parsed, parse, statements
 
 _INSTALLED = {"site-packages", "dist-packages"}
+_IN_PACKAGE = re.compile(r"(.*\bsite-packages(?:[/\\][^/\\]+){2})[/\\]")
 
 
 class Project:
@@ -52,6 +54,9 @@ class Project:
         return None if prefix is None else prefix + name
 
     def _first_party_folder(self, folder: str) -> str | None:
+        # An editable install may link a package into site-packages, but nothing deep inside one.
+        if (package := _IN_PACKAGE.match(folder)) and self._folder(package[1]) is None:
+            return None
         for candidate in (os.path.realpath(folder), os.path.normpath(folder)):
             if not Path(candidate).is_relative_to(self.root):
                 continue
