@@ -31,6 +31,19 @@ CASES = {
             return b.size(), os.sep
         ''',
     ),
+    "a docstring that shares its line": (
+        """
+        import big
+        def f(): "Doc."; return big.size()
+        """,
+        """
+        def f():
+            "Doc."
+            import big
+
+            return big.size()
+        """,
+    ),
     "several names": (
         """
         import os, big, sys
@@ -203,3 +216,18 @@ def test_the_lazy_style(project):
     assert project.read("train.py") == "import os\nlazy import big\n" + rest
     assert before - project.real_worker(python=python)[0] == pytest.approx(12 << 20, rel=0.1)
     assert project.python("train.py", python=python).out == f"{12 << 20}\n"
+
+
+@pytest.mark.linux
+def test_a_lazy_import_would_run_after_what_its_function_changes(project):
+    script = "import os\nimport big\ndef main():\n    os.environ['A'] = '1'\n    big.size()\n"
+    project.write(big=heavy(8) + "import os\nA = os.getenv('A')")
+    project.write(train=script + "if __name__ == '__main__':\n    main()\n")
+    options = ("fix", "train.py", "--python", find_python("3.15"))
+    assert edits(project.report(*options)) == [("train.py", 2, "defer")]
+    assert edits(project.report(*options, "--style", "lazy")) == []
+
+
+def test_blank_lines_under_a_new_guard_stay_empty(project):
+    project.write(train="a = print(1)\n\nprint(a)\n").report("fix", "train.py", "--write")
+    assert project.read("train.py").endswith('__":\n    a = print(1)\n\n    print(a)\n')

@@ -13,6 +13,11 @@ def guarded(head, work="1", main="pass"):
     return f'import multiprocessing as mp\n{head}\ndef work(): return {work}\nif __name__ == "__main__":\n    {main}\n    {POOL}\n'
 
 
+def late(head, change, shown="model.VALUE"):
+    """`model` would be imported only after the change."""
+    return guarded(f"{head}\nimport model\ndef go(): print({shown})", main=f"{change}; go()")
+
+
 def unguarded(head, work, tail=""):
     return f"import multiprocessing as mp\n{head}\ndef work(): return {work}\n{POOL}\n{tail}\n"
 
@@ -98,6 +103,111 @@ UNSAFE = {
         {"base": "class Base: pass", "model": BIG + "import base\nclass Flip(base.Base): pass"},
         "registers Flip",
     ),
+    "a setting behind a star": (
+        late("import config", "config.DIM = 8"),
+        {"config": "DIM = 4", "model": BIG + "from config import *\nVALUE = DIM"},
+        "reads config.",
+    ),
+    "a setting behind a getter": (
+        late("import config", "config.put(8)"),
+        {"config": "_d = 4\ndef get(): return _d\ndef put(d):\n    global _d\n    _d = d", "model": BIG + "import config\nVALUE = config.get()"},
+        "reads config._d",
+    ),
+    "a setting under two names": (
+        late("import config", "config.put(8)"),
+        {"config": "_C = dict(d=4)\ncfg = _C\ndef put(d): _C['d'] = d", "model": BIG + "from config import cfg\nVALUE = cfg['d']"},
+        "reads config.cfg",
+    ),
+    "a setting of a class": (
+        late("import config", "config.C.put(8)"),
+        {"config": "class C:\n    d = 4\n    @classmethod\n    def put(cls, d): setattr(cls, 'd', d)", "model": BIG + "from config import C\nVALUE = C.d"},
+        "reads config.C.d",
+    ),
+    "settings loaded into globals": (
+        late("import config", "config.load(DIM=8)"),
+        {"config": "DIM = 4\ndef load(**new): globals().update(new)", "model": BIG + "from config import DIM as VALUE"},
+        "reads config.DIM",
+    ),
+    "a patch by setattr": (
+        late("import config", "setattr(config, 'DIM', 8)"),
+        {"config": "DIM = 4", "model": BIG + "from config import DIM as VALUE"},
+        "reads config.DIM",
+    ),
+    "a variable read by a helper": (
+        late("import os", "os.environ['GPU'] = '1'"),
+        {"model": BIG + "import os\ndef pick(): return os.getenv('GPU')\nVALUE = pick()"},
+        "reads GPU at import",
+    ),
+    "a variable set below the import": (
+        guarded("import os, model\nos.environ.update(GPU='1')", main="print(model.VALUE)"),
+        {"model": BIG + "import os\nVALUE = 'GPU' in os.environ"},
+        "reads GPU at import",
+    ),
+    "a folder that a decorator leaves": (
+        guarded("import hydra, model\n@hydra.main()\ndef main(): print(model.VALUE)", main="main()"),
+        {"hydra": "import os\ndef main(): return lambda f: lambda: (getattr(os, 'ch' + 'dir')('..'), f())", "model": BIG + "import os\nVALUE = os.path.abspath('.')"},
+        "the current folder",
+    ),
+    "a file that the program writes": (
+        late("import os", "open('state', 'w').close()", "model.VALUE, os.remove('state')"),
+        {"model": BIG + "import os\nVALUE = os.path.exists('state')"},
+        "reads state at import",
+    ),
+    "a stream": (
+        late("import io, sys", "sys.stderr = io.StringIO()"),
+        {"model": BIG + "import sys\nVALUE = type(sys.stderr)"},
+        "sys.stderr",
+    ),
+    "the clock": (
+        late("import time", "now = time.time(); time.sleep(0.05)", "model.VALUE <= now"),
+        {"model": BIG + "import time\nVALUE = time.time()"},
+        "the clock",
+    ),
+    "the kind of new tensors": (
+        late("import torch", "torch.set_default_dtype(64)"),
+        {"torch": "_d = [32]\nset_default_dtype, ones = _d.append, lambda: _d[-1]", "model": BIG + "import torch\nVALUE = torch.ones()"},
+        "makes tensors",
+    ),
+    "warnings as errors": (
+        late("import warnings", "warnings.simplefilter('error')"),
+        {"model": BIG + "VALUE = __import__('warnings').warn('old')"},
+        "warnings into errors",
+    ),
+    "a logger's level": (
+        late("import logging", "logging.getLogger('model').setLevel(40)", "model.log.level"),
+        {"model": BIG + "import logging\nlog = logging.getLogger(__name__)\nlog.setLevel(10)"},
+        "logger's level",
+    ),
+    "the logger of a package": (
+        guarded("import logging, zoo\ndef go(): zoo.size()", "logging.getLogger('zoo.data').getEffectiveLevel()"),
+        {"zoo/__init__": BIG + "import logging\nlog = logging.getLogger(__name__)\nlog.setLevel(10)"},
+        "setLevel",
+    ),
+    "an import at exit": (
+        guarded("import atexit, model\ndef last(): print(model.size())", main="atexit.register(last)"),
+        {"model": BIG + "from concurrent.futures import ThreadPoolExecutor"},
+        "atexit",
+    ),
+    "a name in a string": (
+        guarded("import big, timeit\ndef go(): big.size()", main="timeit.timeit('big', 'from __main__ import big', number=1)"),
+        {},
+        "may look the name up",
+    ),
+    "a submodule that a moved line brought": (
+        guarded("import zoo\nfrom zoo.net import size\ndef go(): size()", main="print(getattr(zoo, 'net').size())"),
+        {"zoo/__init__": "", "zoo/net": BIG},
+        "uses zoo.net",
+    ),
+    "a method that only sounds like reading": (
+        guarded(f"from text import V\nv = V()\nids = v.index('a'), {WEIGHT}", "v.known"),
+        {"text": "class V:\n    def __init__(self): self.known = {}\n    def index(self, w): self.known[w] = 1"},
+        "may change v",
+    ),
+    "a table that fills itself": (
+        guarded(f"import text\nids = text.code('a'), {WEIGHT}", "len(text.V)"),
+        {"text": "from collections import defaultdict\nV = defaultdict(int)\ndef code(w): return V[w]"},
+        "may change V of text.py",
+    ),
 }  # fmt: skip
 
 
@@ -116,6 +226,8 @@ TAKERS = {
     "an argument": {"use.py": "import models\ndef build(zoo): zoo.size\nbuild(models)"},
     "import_module": {"use.py": "import importlib\nimportlib.import_module('models').size"},
     "a string": {"use.py": "import models\nTARGET = 'models.size'"},
+    "a star": {"use.py": "from models import *\nsize()"},
+    "a star that is passed on": {"use.py": "from models import *", "other.py": "import use"},
     "Hydra": {"conf/model.yaml": "model:\n  _target_: models.size\n"},
 }
 
@@ -142,6 +254,7 @@ SET_UP = {
     "vars": ("import argparse\nargs = argparse.Namespace()\nvars(args).update(n=1)", "args.n", "1"),
     "an imported object": ("from config import cfg\ncfg.merge()", "cfg.n", "1"),
     "a library's object": ("import decimal\ndecimal.getcontext().prec = 2", "str(decimal.Decimal(1) / 3)", "0.33"),
+    "a header": ("rows = iter('ab')\nhead = next(rows)\nrest = list(rows)", "rest", "['b']"),
     "a check of the output folder": ("import os, sys\nif os.path.exists('out'): sys.exit()\nos.mkdir('out')", "1", "1"),
 }  # fmt: skip
 
@@ -161,11 +274,17 @@ def test_a_new_guard_leaves_the_workers_set_up(project, case):
         (unguarded("count = mp.Value('i', 0)", "count.value"), "another result"),
         (unguarded("SCALE = 1", "SCALE", f"SCALE = 9\n{POOL}"), "after workers have started"),
         (unguarded("import csv\ncsv.field_size_limit(9)", "csv.field_size_limit()"), "may rely on"),
+        (unguarded("ids = {w: n for n, w in enumerate(set('abc'))}", "ids"), "puts a set in order"),
+        (unguarded("import os\nos.chdir('..')", "1"), "another result"),
+        (unguarded("import time\nout = str(time.time())", "out"), "another result"),
+        (f"import multiprocessing as mp, config\ndef work(): return config.N\ndef main():\n    config.N = 5\n    {POOL}\nmain()\n", "may change N of config.py"),
     ],
-    ids=["a draw", "shared memory", "a second stage", "a library's setting"],
+    ids=["a draw", "shared memory", "a second stage", "a library's setting", "a set", "a folder", "a time", "a setting"],
 )  # fmt: skip
 def test_no_guard_is_added_where_spawn_would_differ_from_fork(project, script, words):
-    report = project.write(train=script).report("fix", "train.py", "--write", status=3)
+    project.write(train=script, config="N = 1")
+    report = project.report("fix", "train.py", "--write", status=3)
+    assert len(report["plan"]["refused"]) == 1
     assert (words in reasons(report), project.read("train.py")) == (True, script)
 
 
@@ -174,6 +293,10 @@ HARMLESS = {
     "its own logger": ("from model import size", "import logging\nlog = logging.getLogger(__name__)\nlog.setLevel(10)"),
     "its own folder": ("import os\nos.environ['A'] = '1'\nfrom model import size", "import os\nHERE = os.path.abspath(__file__)"),
     "a plain decorator": ("from model import size", "def timed(f): return f\n@timed\ndef fit(): pass"),
+    "another variable": ("import os\nfrom model import size\nos.environ['A'] = '1'", "import os\nB = os.getenv('B')"),
+    "a variable set before": ("import os\nos.environ['A'] = '1'\nfrom model import size", "import os\nA = os.getenv('A')"),
+    "a change after the new place": ("import os\nfrom model import size\ndef later(): os.chdir('..')", "import os\nHERE = os.getcwd()"),
+    "a timing decorator": ("from model import size", "import time\ndef timed(f):\n    def call(): return f(), time.time()\n    return call\n@timed\ndef fit(): pass"),
     "a function named eval": ("from model import size\ndef eval(): pass\ndef test(): eval()", ""),
 }  # fmt: skip
 
@@ -183,3 +306,32 @@ def test_a_harmless_habit_is_no_reason_to_refuse(project, case):
     head, more = HARMLESS[case]
     project.write(model=BIG + more, train=guarded(head, main="size()"))
     assert [edit[::2] for edit in edits(project.analyze())] == [("train.py", "defer")]
+
+
+def test_a_script_that_takes_a_star_needs_only_what_it_mentions(project):
+    project.write(big=BIG, utils="import big\ndef small(): return 1\ndef plot(): return big.size()")
+    before = output(project.write(train=guarded("from utils import *", "small()", "print(plot())")))
+    assert edits(project.report("fix", "train.py", "--write")) == [("utils.py", 1, "defer")]
+    assert output(project) == before
+
+
+def test_passing_an_option_leaves_the_options_as_they_were(project):
+    head = f"import argparse\nparser = argparse.ArgumentParser()\nparser.add_argument('--n')\nargs = parser.parse_args()\ndef load(n): return {WEIGHT}\ndata = load(args.n)"
+    project.write(train=guarded(head, "args.n", "len(data)"))
+    assert edits(project.analyze()) == [("train.py", 7, "move")]
+
+
+@pytest.mark.parametrize(
+    ("head", "task"),
+    [
+        ("import collections\nRow = collections.namedtuple('Row', 'a')", "repr, [Row(1)]"),
+        ("import enum\nSplit = enum.Enum('Split', 'a b')", "repr, [Split.a]"),
+        ("import helper\nnames = sorted('ba')", "helper.first"),
+    ],
+    ids=["namedtuple", "Enum", "__main__"],
+)
+def test_a_new_guard_leaves_what_a_task_finds_in_the_script(project, head, task):
+    helper = "def first():\n    import __main__\n    return __main__.names[0]"
+    project.write(helper=helper, train=unguarded(head, "1").replace("(work)", f"({task})"))
+    project.report("fix", "train.py", "--write")
+    assert output(project)[0] == 0

@@ -4,7 +4,7 @@ from collections import defaultdict
 from collections.abc import Iterable
 from dataclasses import dataclass, field
 
-from importweight.model.facts import Binding, Definition, ImportLine, SourceFile
+from importweight.model.facts import Binding, Definition, ImportLine, SourceFile, Statement
 from importweight.model.trace import SCRIPT, Entry, Trace
 
 BindingKey = tuple[str, int, int]
@@ -30,6 +30,7 @@ class Code:
         self.files = {source.file: source for source in trace.sources}
         self.traits = {trait for source in trace.sources for trait in source.traits}
         self.assigned = {path for source in trace.sources for path in source.assigns}
+        self._called: dict[tuple[str, int], Reached] = {}
         self.modules = {source.module: source for source in trace.sources}
         for module in trace.modules:
             if (module.first_party or module.name == SCRIPT) and module.file in self.files:
@@ -62,6 +63,21 @@ class Code:
         variable merely holds does not count, nor methods that only a library would call.
         """
         return _Walk(self, at_import).run(starts)
+
+    def called_by(self, source: SourceFile, statement: Statement) -> Reached:
+        """All that a top-level statement runs."""
+        key = (source.file, statement.line) if statement.calls else ("", 0)
+        if key not in self._called:
+            starts = [(source, path) for path in statement.calls]
+            self._called[key] = self.run_by(starts, at_import=True)
+        return self._called[key]
+
+    def is_assigned(self, path: str) -> bool:
+        """True if some code binds this absolute name anew. For `m.*`: any name of `m`."""
+        holder, _, name = path.rpartition(".")
+        if name == "*":
+            return any(each.rpartition(".")[0] == holder for each in self.assigned)
+        return path in self.assigned or f"{holder}.*" in self.assigned
 
     def split(self, path: str) -> tuple[SourceFile, str] | None:
         """The first-party module that an absolute path leads into, and the rest of the path."""

@@ -21,11 +21,12 @@ class Conduct:
     alters: set[Variable]
     """Variables of other modules."""
     draws: bool
+    observes: set[str]
 
 
-def conduct_of(graph: Graph, step: Step) -> Conduct:
+def conduct_of(graph: Graph, state: State, step: Step) -> Conduct:
     facts, file = step.facts, step.source.file
-    called = graph.code.run_by([(step.source, path) for path in facts.calls], at_import=True)
+    called = graph.code.called_by(step.source, facts)
     direct = {path.rpartition(".")[2] for path in facts.calls}
     direct |= {*facts.calls, *(f"{name}.__init__" for name in direct)}
     # What a statement merely sends to the workers does not run in the statement.
@@ -36,7 +37,7 @@ def conduct_of(graph: Graph, step: Step) -> Conduct:
     ]
     here = [each for home, each in run if home == file]
     start = graph.trace.starts_workers
-    altered = State(graph.code).altered_by(step.source, facts, run)
+    altered = state.altered_by(step.source, facts, run)
     return Conduct(
         reads={path.partition(".")[0] for path in facts.reads}
         | {name for home, name in called.names if home == file},
@@ -50,6 +51,7 @@ def conduct_of(graph: Graph, step: Step) -> Conduct:
         or bool(start and start.file == file and facts.line <= start.line <= facts.end_line),
         alters={each for each in altered if each[0] != file and _workers_read(graph, each)},
         draws=any(map(RANDOM.search, [*facts.calls, *called.paths])),
+        observes={*facts.observes, *(aspect for _, each in run for aspect in each.observes)},
     )
 
 

@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from importweight.analysis.graph import Name, Step
 from importweight.analysis.plan import Planner
 from importweight.analysis.refusals import find_refusals
+from importweight.model.facts import SourceFile
 from importweight.model.report import Edit, Plan
 from importweight.model.wording import count, series
 
@@ -34,11 +35,8 @@ def _edits(planner: Planner) -> Iterator[Edit]:
 def _describe(names: list[Name]) -> str:
     uses = [use for name in names for use in name.binding.uses]
     what = series([n.binding.name if n.binding.attribute else n.binding.module for n in names])
-    functions = {d.line: d.name for d in names[0].source.definitions if d.kind != "variable"}
     holders = sorted({use.holder for use in uses if use.place == "function"})
-    inside = [
-        f"{functions[at]}()" if at in functions else f"the function on line {at}" for at in holders
-    ]
+    inside = list(_functions(names[0].source, holders))
     places = [f"inside {series(inside, 3)}"] if inside else []
     unused_in_script = not uses and names[0].source.guard_line
     if unused_in_script or any(use.place in ("guard", "import") for use in uses):
@@ -46,3 +44,15 @@ def _describe(names: list[Name]) -> str:
     if not places and uses:
         places.append("under TYPE_CHECKING")
     return f"Import {what} {series(places)}" if places else f"Remove the import of {what}"
+
+
+def _functions(source: SourceFile, lines: list[int]) -> Iterator[str]:
+    """A nested function needs no import of its own if the one around it gets one."""
+    named = {each.line: each.name for each in source.definitions if each.kind != "variable"}
+    for line in lines:
+        top = max((each.line for each in source.statements if each.line <= line), default=0)
+        around = max((each for each in named if top <= each < line), default=None)
+        if line in named:
+            yield f"{named[line]}()"
+        elif around not in lines:
+            yield f"the function on line {line}"

@@ -7,12 +7,6 @@ from importweight.analysis.code import Code
 from importweight.analysis.state import State
 from importweight.model.facts import SourceFile, Statement
 
-_SURROUNDINGS = {
-    "environment": "the environment",
-    "folder": "the current folder",
-    "arguments": "sys.argv",
-}
-
 
 class Effect(NamedTuple):
     reason: str
@@ -32,16 +26,13 @@ class Effects:
                 yield Effect(f"{file}:{statement.line} {found.reason} at import", found.is_timed)
         for line, name in self._registered(source):
             yield Effect(f"{file}:{line} registers {name} with its base class at import", False)
-        for kind, what in _SURROUNDINGS.items():
-            if f"reads-{kind}" in source.traits and f"writes-{kind}" in self.code.traits:
-                yield Effect(f"{file} reads {what} at import, and the program changes it", True)
         for line, path in self.state.copied_at_import(source):
             yield Effect(f"{file}:{line} reads {path} at import, and the program changes it", True)
 
     def _of_statement(self, source: SourceFile, statement: Statement) -> Effect | None:
         if statement.effect:
             return Effect(statement.effect, True)
-        called = self.code.run_by([(source, path) for path in statement.calls], at_import=True)
+        called = self.code.called_by(source, statement)
         altered = self.state.altered_by(source, statement, called.definitions)
         shared = sorted(each for each in altered if each[0] != source.file)
         # What a decorator of the project's own does can be read.

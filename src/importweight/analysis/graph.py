@@ -263,8 +263,7 @@ class Graph:
         homes = (self.index.get(entry.module) for entry in sent)
         self.successors[self.entries] += [home for home in homes if home is not None]
         for step in self.steps.values():
-            starts = [(step.source, path) for path in step.facts.calls]
-            called = self.code.run_by(starts, at_import=True)
+            called = self.code.called_by(step.source, step.facts)
             inner = [
                 (self.code.files[f], path) for f, each in called.definitions for path in each.paths
             ]

@@ -7,8 +7,9 @@ from math import inf
 from importweight.analysis.conduct import RANDOM, Conduct, conduct_of
 from importweight.analysis.graph import Graph, Step
 from importweight.analysis.names import Objection
-from importweight.analysis.seeding import Seeding
-from importweight.model.facts import Definition, SourceFile
+from importweight.analysis.state import State
+from importweight.analysis.timing import Timing
+from importweight.model.facts import Definition, SourceFile, Statement
 
 _SETUP = re.compile(r"setup|config|seed|init|set_|register|patch", re.I)
 _CONFIGURING = re.compile(rf"{_SETUP.pattern}|\.(update|merge\w*|load|add_\w+)\b", re.I)
@@ -18,6 +19,7 @@ _OUTWARD = re.compile(
     r"|\b(makedirs|mkdir|pprint|exit|empty_cache|freeze_support|set_start_method|summary)\("
     r"|\b(save\w*|dump|write\w*|fit|train)\("
 )
+_CLASS_MAKER = re.compile(r"\b(named[tT]uple|NamedTuple|\w*Enum|make_dataclass)$")
 _UNREPEATABLE = re.compile(
     r"\b(mk[ds]temp|Temporary\w+|uuid[14]|now|getpid|(Raw)?(Value|Array)|\w*Queue|R?Lock|Event)$"
     r"|^time\.(time|strftime)$|\.share_memory_$"
@@ -42,7 +44,8 @@ def plan_guarding(graph: Graph) -> Guarding:
     if source is None or graph.script not in graph.modules_of.get(source.file, ()):
         return Guarding()
     steps = [graph.steps[source.file, each.line] for each in source.statements]
-    conduct = {step: conduct_of(graph, step) for step in steps}
+    state = State(graph.code)
+    conduct = {step: conduct_of(graph, state, step) for step in steps}
     uses = _uses(steps, conduct)
     active: set[Step] = set()  # These start workers, or use what such a statement made.
     for step in steps:
@@ -75,7 +78,7 @@ def _last_draw(graph: Graph, drawing: list[Step]) -> float:
     reseeded = any(entry.module == "torch.utils.data" for entry in graph.trace.entries)
     run = (each for _, each in graph.run_by_entries.definitions if each.kind != "variable")
     entries_draw = any(RANDOM.search(path) for each in run for path in each.paths)
-    if entries_draw and not reseeded and Seeding(graph).happens_at_import:
+    if entries_draw and not reseeded and Timing(graph, lazy=False).seeds_at_import:
         return inf
     return max((step.facts.line for step in drawing), default=0)
 
@@ -101,6 +104,8 @@ def _staying(
 ) -> tuple[dict[Step, str], dict[str, str]]:
     """The statements that must stay, with the reason; and the names that they or workers read."""
     wanted = _read_by_workers(graph, source)
+    functions = (each for each in source.definitions if each.kind != "variable")
+    direct = {path.partition(".")[0] for each in functions for path in each.paths}
     staying: dict[Step, str] = {}
     changed = True
     while changed:
@@ -108,10 +113,13 @@ def _staying(
         for step in reversed(steps):
             if step in staying:
                 continue
-            name = min(conduct[step].sets & wanted.keys(), default="")
+            # A name may be wanted only because it shares a statement with one that is.
+            names = sorted(conduct[step].sets & wanted.keys(), key=lambda n: (n not in direct, n))
+            name = next(iter(names), "")
             reason = f"it sets {name}, which {wanted[name]}" if name else ""
             if reason := _fixed(graph, step, conduct[step], step in active) or reason:
                 staying[step], changed = reason, True
+                direct |= conduct[step].reads
                 for read in conduct[step].reads:
                     wanted.setdefault(read, f"line {step.facts.line} reads")
     return staying, wanted
@@ -153,6 +161,8 @@ def _fixed(graph: Graph, step: Step, conduct: Conduct, active: bool) -> str:
         return "it defines or imports something"
     if active:
         return ""
+    if any(map(_CLASS_MAKER.search, facts.calls)) and facts.binds:
+        return "it makes a class, which a worker needs in order to unpickle its objects"
     if facts.effect:
         return f"it {facts.effect}, which a worker may rely on"
     if conduct.effect and _SETUP.search(" ".join(facts.calls)):
@@ -179,7 +189,7 @@ def _risk(
     if name := min(conduct.touches & wanted.keys(), default=""):
         return f"it may change {name}, which {wanted[name]}"
     if "dynamic-names" in step.source.traits and conduct.sets:
-        return f"the file uses eval, exec or globals(), which may look {min(conduct.sets)} up"
+        return f"the file uses eval, globals() or the like, which may look {min(conduct.sets)} up"
     if draws:
         return "it may draw seeded random numbers, and so decide those that the workers draw"
     if active:
@@ -217,13 +227,24 @@ def _unrepeatable(
             draws = does.draws and not is_seeded and facts.kind == "work"
             if started and (facts.effect or does.sets & known):
                 reason = "runs after workers have started, but spawned ones would run it first"
-            elif draws or any(map(_UNREPEATABLE.search, facts.calls)) or "filemode" in facts.text:
+            elif "order" in does.observes:
+                reason = "puts a set in order, and each worker would come to another one"
+            elif draws or "clock" in does.observes or _differs_when_repeated(facts):
                 reason = "would run again in each worker, with another result"
             known |= does.sets.intersection(read)
         if reason:
-            return Objection(f"line {facts.line} {reason}", unsafe=True)
+            return Objection(f"no guard is added, because this line {reason}", True, facts.line)
         started = started or (does.starts_workers and "set_start_method" not in facts.text)
     return None
+
+
+def _differs_when_repeated(facts: Statement) -> bool:
+    is_anchored = "__file__" in facts.reads or re.search(r"""chdir\(r?["'](/|\w:)""", facts.text)
+    return (
+        any(map(_UNREPEATABLE.search, facts.calls))
+        or "filemode" in facts.text
+        or ("folder" in facts.disturbs and not is_anchored)
+    )
 
 
 def _refusal(graph: Graph, guarding: Guarding, conduct: dict[Step, Conduct]) -> Objection | None:
@@ -235,11 +256,12 @@ def _refusal(graph: Graph, guarding: Guarding, conduct: dict[Step, Conduct]) -> 
         here = start and step.facts.line <= start.line <= step.facts.end_line
         acts = conduct[step].starts_workers or conduct[step].writes
         if not objection.unsafe and (here or (unguarded and acts and step.facts.kind == "work")):
-            return Objection(f"line {step.facts.line} cannot move: {objection.reason}")
+            reason = f"this line cannot go under a guard: {objection.reason}"
+            return Objection(reason, line=step.facts.line)
     for step in guarding.required:
         if step in guarding.objections:
-            reason = guarding.objections[step].reason
-            return Objection(f"line {step.facts.line} cannot move safely: {reason}", unsafe=True)
+            reason = f"this line cannot safely go under a guard: {guarding.objections[step].reason}"
+            return Objection(reason, True, step.facts.line)
     if not guarding.required:
         return Objection("all that it runs at import is needed by the workers")
     return None

@@ -4,6 +4,7 @@ from collections.abc import Collection, Mapping
 from dataclasses import dataclass
 
 from importweight.analysis.graph import Graph, Name
+from importweight.model.facts import SourceFile
 
 
 @dataclass(frozen=True)
@@ -11,6 +12,8 @@ class Objection:
     reason: str
     unsafe: bool = False
     """True if the edit can be made all the same."""
+    line: int | None = None
+    """For a new guard: the line that stands in its way."""
 
 
 def object_to_names(
@@ -19,6 +22,7 @@ def object_to_names(
     """`movable` are the script's lines that may go under the guard, and `risky` the unsafe ones."""
     trace, traits, moving = graph.trace, graph.code.traits, {*movable, *risky}
     taken = {(each.source, each.name): each for each in reversed(trace.takings)}
+    last = {file: _run_last(graph.code.files[file]) for file in graph.modules_of}
     found = {}
     for name in graph.names.values():
         in_script = name.source.file == trace.target.file
@@ -26,6 +30,8 @@ def object_to_names(
         if taker := taken.get((name.source.file, name.binding.name)):
             obstacle = obstacle or f"{taker.file}:{taker.line} takes {taker.name} from this module"
         risk = _unused(graph, name) or _risk(name, traits) or _rebound(graph, name)
+        if any(use.holder in last[name.source.file] for use in name.binding.uses):
+            risk = risk or "__del__ or atexit may call its user when an import can no longer work"
         for use in name.binding.uses if in_script else ():
             if use.place == "import" and use.holder in risky:
                 risk = risk or f"line {use.holder} uses it, and {risky[use.holder]}"
@@ -64,7 +70,7 @@ def _unused(graph: Graph, name: Name) -> str:
 def _rebound(graph: Graph, name: Name) -> str:
     """A later import may find something else under the same name."""
     binding, traits = name.binding, graph.code.traits
-    if binding.attribute and binding.target in graph.code.assigned:
+    if binding.attribute and graph.code.is_assigned(binding.target):
         return f"the program assigns {binding.target} anew, and a later import would see that"
     later = (each for each in name.source.statements if each.line > name.line.line)
     if graph.code.split(binding.target) and (
@@ -77,13 +83,18 @@ def _rebound(graph: Graph, name: Name) -> str:
 def _risk(name: Name, traits: set[str]) -> str:
     binding, definitions = name.binding, name.source.definitions
     if "dynamic-names" in name.source.traits:
-        return "the file uses eval, exec or globals(), which may look the name up"
+        return "the file uses eval, globals() or the like, which may look the name up"
     if "torchscript" in traits and any(use.place == "function" for use in binding.uses):
         scripted = {d.line for d in definitions if d.name.endswith(".forward")}
         if any(use.holder in scripted for use in binding.uses):
             return "the project calls torch.jit.script, and a scripted method can hold no import"
-    if last := {a for d in definitions if d.name.endswith(".__del__") for a in d.attributes}:
-        holders = {d.line for d in definitions if d.name.partition(".")[2] in last}
-        if any(use.holder in holders for use in binding.uses):
-            return "__del__ may call its user when nothing can be imported any more"
     return next((use.risk for use in binding.uses if use.risk), "")
+
+
+def _run_last(source: SourceFile) -> set[int]:
+    """The lines of the functions that may run while the interpreter shuts down."""
+    names = {"__del__", *source.at_exit}
+    first = [each for each in source.definitions if each.name.rpartition(".")[2] in names]
+    names.update(name for each in first for name in (*each.attributes, *each.paths))
+    functions = (each for each in source.definitions if each.kind != "variable")
+    return {each.line for each in functions if each.name.rpartition(".")[2] in names}

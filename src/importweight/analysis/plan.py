@@ -28,6 +28,8 @@ Place = tuple[str, int]
 class Rules:
     min_saving: int = MIN_SAVING
     unsafe: bool = False
+    lazy: bool = False
+    """Imports are marked `lazy`, not moved."""
     dropped: Mapping[Place, str] = field(default_factory=dict)
     """Lines whose edit was tried and failed, with the reason."""
 
@@ -64,7 +66,8 @@ class Planner:
         sound = graph.trace.complete or bool(self.required)
         candidates: list[Cut] = [*steps, *graph.names.values()] if sound else []
         safe = {cut.gate for cut in candidates if cut not in self.objections}
-        for name, risk in find_risks(savings, graph.reach(closed=safe, more=self._more)).items():
+        always = graph.reach(closed=safe, more=self._more)
+        for name, risk in find_risks(savings, always, rules.lazy).items():
             self.objections.setdefault(name, Objection(risk, unsafe=True))
         self.cuts, self.kept = self._choose(list(filter(self.allows, candidates)))
         self.closed = {cut.gate for cut in self.cuts}

@@ -14,7 +14,9 @@ _MOST_JOINT_REFUSALS, _MOST_JOINT_TRIALS = 20, 500
 
 def find_refusals(planner: Planner) -> Iterator[Refusal]:
     if refusal := planner.guard_refusal:
-        yield Refusal(*planner.guard_place(), refusal.reason, None, refusal.unsafe)
+        file, line = planner.guard_place()
+        yield Refusal(file, refusal.line or line, refusal.reason, None, refusal.unsafe)
+        return  # All other refusals follow from this one.
     refused = [c for c in planner.objections if c.gate in planner.kept and not planner.allows(c)]
     if not refused:
         return

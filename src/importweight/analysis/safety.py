@@ -1,7 +1,8 @@
 """Which deferrals put the program at risk, by the modules that they lose or reorder."""
 
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
+from functools import partial
 
 import rustworkx
 
@@ -10,16 +11,17 @@ from importweight.analysis.effects import Effects
 from importweight.analysis.graph import Graph, Line, Name
 from importweight.analysis.packages import ancestry
 from importweight.analysis.savings import Savings
-from importweight.analysis.seeding import Seeding
+from importweight.analysis.timing import Clash, Timing
 from importweight.model.facts import SourceFile
 from importweight.model.trace import Trace
 
 
-def find_risks(savings: Savings, kept: set[int]) -> dict[Name, str]:
+def find_risks(savings: Savings, kept: set[int], lazy: bool) -> dict[Name, str]:
     """`kept` is what the worker loads whatever we do."""
-    finder = _Risks(savings, kept)
+    finder, timing = _Risks(savings, kept), Timing(savings.graph, lazy)
     finder.effects()
-    finder.draws()
+    finder.surroundings(timing)
+    finder.draws(timing)
     finder.submodules()
     finder.cycles()
     return finder.found
@@ -74,19 +76,40 @@ class _Risks:
                     if each.is_timed:
                         self.flag_first_importers(module, each.reason)
 
-    def draws(self) -> None:
+    def flag_delays(self, reasons: dict[int, str], stays_ahead: Callable[[Name], bool]) -> None:
+        """Object to the names that would make these modules load too late."""
+        found, self.found = self.found, {}
+        self.flagged, self.flagged_loads = set(), set()
+        for module, reason in reasons.items():
+            self.flag_importers(module, reason)
+            self.flag_first_importers(module, reason)
+        for name, reason in self.found.items():
+            if name not in found and not stays_ahead(name):
+                found[name] = reason
+        self.found = found
+
+    def surroundings(self, timing: Timing) -> None:
+        graph = self.graph
+        reasons: dict[Clash, dict[int, str]] = defaultdict(dict)
+        for file, modules in graph.modules_of.items():
+            for module in set(modules) - {graph.script}:
+                for clash in timing.clashes(module, graph.code.files[file]):
+                    reasons[clash._replace(reason="")][module] = clash.reason
+        for clash, each in reasons.items():
+            self.flag_delays(each, partial(timing.stays_ahead, clash=clash))
+        for name in graph.names.values():
+            if (strict := timing.strictness(name)) and not timing.stays_ahead(name, strict):
+                self.found.setdefault(name, strict.reason)
+
+    def draws(self, timing: Timing) -> None:
         seeded = {family for source in self.trace.sources for family in source.seeds}
-        earlier = set(self.found)
-        for node, module in enumerate(self.trace.modules):
-            if node != self.graph.script and (families := seeded.intersection(module.draws)):
-                reason = (
-                    f"importing {module.name} draws from {min(families)}'s generator, and would "
-                    "move past the program's seed()"
-                )
-                self.flag_importers(node, reason)
-                self.flag_first_importers(node, reason)
-        for name in filter(Seeding(self.graph).stays_ahead, set(self.found) - earlier):
-            del self.found[name]
+        reasons = {
+            node: f"importing {module.name} draws from {min(families)}'s generator, and would "
+            "move past the program's seed()"
+            for node, module in enumerate(self.trace.modules)
+            if node != self.graph.script and (families := seeded.intersection(module.draws))
+        }
+        self.flag_delays(reasons, timing.stays_ahead_of_seeding)
 
     def submodules(self) -> None:
         """`import PIL`, then `PIL.Image`: that works only while someone else imports it."""
@@ -146,14 +169,18 @@ class _Risks:
 
 def _named_submodules(graph: Graph, source: SourceFile) -> Iterator[tuple[int, int]]:
     """Pairs of a module that `source` imports, and a deeper one that it only names."""
-    imported = [binding.target for line in source.imports for binding in line.bindings]
-    imported += source.late_imports
-    paths = [absolute(b, u.path) for line in source.imports for b in line.bindings for u in b.uses]
-    paths += [p[1:] for each in source.definitions for p in each.paths if p.startswith("@")]
-    for path in {*paths, *source.guard_paths}:
+    bindings = [binding for line in source.imports for binding in line.bindings]
+    imported = [*(binding.target for binding in bindings), *source.late_imports]
+    # `from a.b import c` may move away from a use of `a.b`. `import a.b` goes along with it.
+    plain = [each.target for each in bindings if each.value != each.target]
+    paths = {(absolute(b, use.path), b.target) for b in bindings for use in b.uses}
+    late = [p[1:] for each in source.definitions for p in each.paths if p.startswith("@")]
+    paths.update((path, "") for path in late)
+    for path, own in paths:
         module = graph.module_named(path)
         name = graph.trace.modules[module].name if module is not None else ""
-        if module is None or any(f"{each}.".startswith(f"{name}.") for each in imported):
+        covering = (own, *plain, *source.late_imports)
+        if module is None or any(f"{each}.".startswith(f"{name}.") for each in covering):
             continue
         around = max(
             (each for each in imported if name.startswith(f"{each}.")), key=len, default=""

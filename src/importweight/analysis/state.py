@@ -4,7 +4,7 @@ from collections.abc import Collection, Iterable, Iterator
 from functools import cached_property
 
 from importweight.analysis.code import Code, absolute
-from importweight.model.facts import Definition, SourceFile, Statement
+from importweight.model.facts import OWN_CLASS, Definition, SourceFile, Statement
 
 Variable = tuple[str, str]
 """A file, and a global name in it."""
@@ -27,24 +27,36 @@ class State:
         found = {(file, name) for file, each in run for name in each.rebinds}
         for home, actor in actors:
             found |= self._variables(home, actor.alters + (actor.hands if passed_on else ()))
+            calls = actor.calls if isinstance(actor, Statement) else actor.paths
+            mutating = [path for path in calls if path.rpartition(".")[2] in self._mutators]
+            found |= self._variables(home, mutating)
         return found
 
     def copied_at_import(self, source: SourceFile) -> Iterator[tuple[int, str]]:
         """Lines that read a value from another module, which the program then changes."""
         for line in source.imports:
             for binding in line.bindings:
-                if binding.attribute and binding.target in self.code.assigned:
-                    yield line.line, binding.target
+                copied = f"{binding.module}.{binding.attribute}"
+                if binding.attribute and self.code.is_assigned(copied):
+                    yield line.line, copied
         for statement in source.statements:
-            reached = self.code.run_by([(source, p) for p in statement.calls], at_import=True)
+            reached = self.code.called_by(source, statement)
             paths = {*reached.paths, *self._absolute(source, statement.reads)}
+            elsewhere = ((self.code.files[f], n) for f, n in reached.names if f != source.file)
+            paths.update(f"{home.module}.{name}" for home, name in elsewhere)
             for path in sorted(paths):
                 ours = self.code.split(path)
                 variables = self._resolve(source, f"@{path}", 0) if ours else set()
-                if (ours and path in self.code.assigned) or (
+                if (ours and self.code.is_assigned(path)) or (
                     variables and variables & self._altered
                 ):
                     yield statement.line, path
+
+    @cached_property
+    def _mutators(self) -> set[str]:
+        """The names of the project's methods that change their object, whatever they sound like."""
+        methods = (each for found in self.code.methods.values() for each in found)
+        return {each.name.partition(".")[2] for each in methods if each.alters_self}
 
     @cached_property
     def _altered(self) -> set[Variable]:
@@ -52,6 +64,8 @@ class State:
         found: set[Variable] = set()
         for source in self.code.files.values():
             actors = [(each.alters, each.hands, each.paths) for each in source.definitions]
+            setters = (each.name for each in source.definitions if each.effect == OWN_CLASS)
+            found.update((source.file, name.partition(".")[0]) for name in setters)
             actors.append((source.guard_alters, source.guard_hands, source.guard_paths))
             if source.guard_line:
                 actors += [(each.alters, each.hands, each.calls) for each in source.statements]
@@ -82,7 +96,10 @@ class State:
         definitions = self.code.definitions.get((source.file, root), [])
         holders = ("variable", "class") if rest and not ending else ("variable",)
         if any(each.kind in holders for each in definitions):
-            return {(source.file, root)}
+            aliases = {each.line for each in source.statements if each.kind == "constant"}
+            others = (path for each in definitions if each.line in aliases for path in each.paths)
+            behind = (self._resolve(source, path, depth + 1) for path in others)
+            return {(source.file, root)}.union(*behind)
         further = [p for d in definitions if d.kind == "function" and ending for p in d.paths]
         further += [f"@{each}{ending}" for each in self._absolute(source, [name])]
         if not (definitions or further):

@@ -102,7 +102,7 @@ def replay(
     outcome.trace = replace(
         outcome.trace,
         sources=tuple(sources),
-        takings=find_takings(program.project, sources),
+        takings=find_takings(program.project, sources, outcome.trace.target.file),
         uncached_source_bytes=uncached,
     )
     return outcome

@@ -70,7 +70,7 @@ def fix(
     from importweight.fixes.writing import write_all
 
     lazy = style == Style.lazy
-    report, root, changes = verified_report(subject, trace, Rules(least, unsafe), lazy=lazy)
+    report, root, changes = verified_report(subject, trace, Rules(least, unsafe, lazy))
     if write:
         write_all(root, changes)
     result = FixReport(

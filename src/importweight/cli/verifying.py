@@ -22,21 +22,21 @@ _FIRST_LAZY = (3, 15)
 
 
 def verified_report(
-    subject: Subject, trace: Trace, rules: Rules, *, lazy: bool = False, threads: bool = False
+    subject: Subject, trace: Trace, rules: Rules, *, threads: bool = False
 ) -> tuple[Report, Path, tuple[Change, ...]]:
     """The report, the project's root, and the changes that were proven there."""
     request = subject.request
     with watching() as watcher:
         if subject.saved:
             request, trace = replay_saved(trace, request, watcher)
-        if lazy and trace.python.release < _FIRST_LAZY:
+        if rules.lazy and trace.python.release < _FIRST_LAZY:
             raise UsageError(
                 f"`lazy import` needs Python 3.15, and {trace.python.executable} is "
                 f"{trace.python.short_version}. Leave out --style, or change --python."
             )
         savings = Savings(Graph(trace))
         metric = choose_metric(trace, subject.question.metric)
-        proven = verify(request, savings, metric, rules, lazy, watcher)
+        proven = verify(request, savings, metric, rules, watcher)
         switches: list[tuple[str, ...]] = [(each,) for each in optional_backend.switches(trace)]
         switches += [native_threads.switches(trace)] if threads else []
         trials = run_trials(request, trace, switches, watcher)

@@ -14,7 +14,7 @@ _BLANK = cst.EmptyLine(indent=False)
 
 
 def new_if(test: str, body: Sequence[Statement], blank_lines: int) -> cst.If:
-    block = cst.IndentedBlock([spaced(body[0], 0), *body[1:]])
+    block = cst.IndentedBlock([spaced(body[0], 0), *map(_bare_blanks, body[1:])])
     return cst.If(cst.parse_expression(test), block, leading_lines=[_BLANK] * blank_lines)
 
 
@@ -37,9 +37,13 @@ def prepend(node: _Compound, statements: Sequence[Statement], apart: bool = True
         return node
     body: list[Statement] = body_of(node)
     cut: int = type(node) is cst.FunctionDef and is_docstring(body[0])
+    if cut and isinstance(first := body[0], cst.SimpleStatementLine) and first.body[1:]:
+        alone = first.body[0].with_changes(semicolon=cst.MaybeSentinel.DEFAULT)  # "doc"; return 1
+        rest = first.with_changes(body=first.body[1:], leading_lines=())
+        body[:1] = [cst.SimpleStatementLine([alone], first.leading_lines), rest]
     if apart and body[cut:]:
         body[cut] = spaced(body[cut], 1, at_least=True)
-    body[cut:cut] = [spaced(statements[0], 0), *statements[1:]]
+    body[cut:cut] = [spaced(statements[0], 0), *map(_bare_blanks, statements[1:])]
     return with_body(node, body)
 
 
@@ -62,3 +66,9 @@ def joined(left: Sequence[cst.EmptyLine], own: Sequence[cst.EmptyLine]) -> list[
         return [*left, *own]
     blank = leading_blanks(own)
     return [*own[:blank], *left[blank:], *own[blank:]]
+
+
+def _bare_blanks(node: Statement) -> Statement:
+    """A blank line from module level would take on the indentation of its new block."""
+    lines = [line if line.comment else _BLANK for line in node.leading_lines]
+    return node.with_changes(leading_lines=lines)

@@ -29,25 +29,24 @@ class Verified:
 
 
 def verify(
-    request: Request, savings: Savings, metric: Metric, rules: Rules, lazy: bool, watcher: Watcher
+    request: Request, savings: Savings, metric: Metric, rules: Rules, watcher: Watcher
 ) -> Verified:
     trace = savings.graph.trace
     while True:
         planner = Planner(savings, metric, rules)
         if not planner.cuts:
             return Verified(planner, (), trace.worker if trace.complete else None)
-        result = _Attempt(request, planner, lazy, watcher).run()
+        result = _Attempt(request, planner, watcher).run()
         if isinstance(result, Verified):
             return result
         rules = replace(rules, dropped={**rules.dropped, **result})
 
 
 class _Attempt:
-    def __init__(self, request: Request, planner: Planner, lazy: bool, watcher: Watcher) -> None:
+    def __init__(self, request: Request, planner: Planner, watcher: Watcher) -> None:
         self.request = request
         self.planner = planner
         self.trace = planner.graph.trace
-        self.lazy = lazy
         self.watcher = watcher
         self.edits = planner.by_line()
 
@@ -76,7 +75,7 @@ class _Attempt:
         source = self.planner.graph.code.files[file]
         before = read_measured(Path(self.trace.target.root), source)
         own = [cut for cut in cuts if cut.source.file == file]
-        return Change(file, before, rewrite(before, source, own, self.lazy))
+        return Change(file, before, rewrite(before, source, own, self.planner.rules.lazy))
 
     def replay(self, changes: list[Change], moved: list[Name], entries: bool = True) -> Outcome:
         variation = Variation(

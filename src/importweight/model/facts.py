@@ -8,6 +8,9 @@ from typing import Literal
 
 from msgspec import Struct
 
+OWN_CLASS = "assigns into its class"
+"""The effect of a method that changes `cls`."""
+
 Place = Literal["import", "function", "guard", "annotation"]
 """When a use runs: at import, in a function, under the guard, or only for a type checker."""
 
@@ -85,6 +88,9 @@ class Statement(Struct, frozen=True, omit_defaults=True):
     """Paths that it assigns into or calls a method on. One that ends in `()` is a call's result."""
     hands: tuple[str, ...] = ()
     """Paths that it passes as arguments."""
+    observes: tuple[str, ...] = ()
+    """Aspects of the process, such as `clock` or `environment:HOME`: see source/surroundings.py."""
+    disturbs: tuple[str, ...] = ()
 
 
 class Definition(Struct, frozen=True, omit_defaults=True):
@@ -108,6 +114,9 @@ class Definition(Struct, frozen=True, omit_defaults=True):
     alters: tuple[str, ...] = ()
     hands: tuple[str, ...] = ()
     alters_arguments: bool = False
+    alters_self: bool = False
+    observes: tuple[str, ...] = ()
+    disturbs: tuple[str, ...] = ()
 
 
 class SourceFile(Struct, frozen=True, omit_defaults=True):
@@ -125,13 +134,16 @@ class SourceFile(Struct, frozen=True, omit_defaults=True):
     seeds: tuple[str, ...] = ()
     """The generators that it seeds: `random`, `numpy`, `torch`."""
     traits: tuple[str, ...] = ()
-    """Habits such as `dynamic-names` or `writes-environment`: see source/traits.py."""
+    """Habits such as `dynamic-names` or `torchscript`: see source/traits.py."""
     read_only: str = ""
     """Why the file may not be edited."""
     assigns: tuple[str, ...] = ()
-    """The absolute names that it binds anew, by `global` or as in `config.RATE = 1`."""
+    """The absolute names that it binds anew, as `config.RATE = 1` does. `config.*` is any."""
     guard_alters: tuple[str, ...] = ()
     guard_hands: tuple[str, ...] = ()
+    guard_disturbs: tuple[str, ...] = ()
+    at_exit: tuple[str, ...] = ()
+    """The functions and methods that it registers with atexit, by their last names."""
 
 
 class Taking(Struct, frozen=True, array_like=True):

@@ -6,8 +6,10 @@ import re
 from collections.abc import Iterable
 from dataclasses import dataclass
 
+from importweight.model.facts import OWN_CLASS
 from importweight.source.origins import CALLED, Origins
-from importweight.source.parsing import Function, Parsed, dotted, last_name, root_name, statements
+from importweight.source.parsing import Function, Parsed, dotted, last_name, root_name
+from importweight.source.surroundings import opens_to_write
 
 _SETTER = re.compile(
     r"set_(?!start_method$)\w+|set[A-Z]\w+|\w*seed(_all|_everything)?|register\w*|patch\w*"
@@ -24,6 +26,9 @@ _READERS = re.compile(
     r"|size|tolist|exists|parse_(known_)?args|debug|info|warning|error|exception|std|var|listdir"
     r"|(full)?match|search|findall|sub|(en|de)code|(starts|ends)with|joinpath|clone|astype"
 )
+_FILLING = re.compile("defaultdict")  # Reading one adds to it.
+_PARSING = re.compile(r"(parse|get)_(known_)?(args|arguments|opts?|options)")
+_PURE_LIBRARIES = ("os.", "math.", "json.", "pathlib.", "shutil.", "glob.")
 _LOGGER_SETTERS = ("setLevel", "addHandler")
 # The first of these configures the root logger, after which basicConfig does nothing.
 _ROOT_LOGGING = re.compile(r"logging\.(debug|info|warning|error|exception|critical|log)")
@@ -54,6 +59,7 @@ class Conduct:
     alters: tuple[str, ...] = ()
     hands: tuple[str, ...] = ()
     alters_arguments: bool = False
+    alters_self: bool = False
     builds: str = ""
     writes: bool = False
     starts_workers: bool = False
@@ -71,8 +77,10 @@ def judge(
     writes = starts_workers = False
     for node in nodes:
         if isinstance(node, ast.Attribute | ast.Subscript) and not isinstance(node.ctx, ast.Load):
-            changed |= origins.of(node.value)
+            changed |= origins.of(node.value) | ({dotted(node)} - {""})
             effect = effect or _assigns_outside(origins, node.value)
+        elif isinstance(node, ast.Subscript) and _is_made_by(origins, node.value, _FILLING):
+            changed |= origins.of(node.value)
         elif isinstance(node, ast.AugAssign) and isinstance(node.target, ast.Name):
             changed.add(node.target.id)
             receivers |= origins.of(node.target)
@@ -81,15 +89,17 @@ def judge(
             if isinstance(node.func, ast.Attribute) and not _READERS.fullmatch(name):
                 paths = origins.of(node.func.value)
                 (changed if _MUTATORS.fullmatch(name) else receivers).update(paths)
-            if name in ("shuffle", "setattr") and node.args:
+            if name in ("shuffle", "setattr", "next") and node.args:
                 changed |= origins.of(node.args[0])
+                if name == "setattr":
+                    effect = effect or _assigns_outside(origins, node.args[0])
             elif _may_change_arguments(parsed, node):
                 for argument in (*node.args, *(each.value for each in node.keywords)):
-                    handed |= origins.of(argument)
+                    handed |= set() if _is_option(origins, argument) else origins.of(argument)
             if _sets_state(origins, node):
                 effect = effect or f"calls {dotted(node.func) or name}()"
             builds = builds or _builds(parsed, node)
-            writes = writes or bool(_WRITES.fullmatch(name)) or _opens_to_write(node)
+            writes = writes or bool(_WRITES.fullmatch(name)) or opens_to_write(node)
             starts_workers = starts_workers or _starts_workers(parsed, node)
     return Conduct(
         effect=effect,
@@ -98,29 +108,21 @@ def judge(
         alters=_globals(origins, changed | receivers),
         hands=_globals(origins, handed),
         alters_arguments=not _roots(changed | receivers).isdisjoint(parameters),
+        alters_self="self" in _roots(changed),
         builds=builds,
         writes=writes,
         starts_workers=starts_workers,
     )
 
 
-def assigned_paths(parsed: Parsed) -> set[str]:
-    """The absolute names that any code of the file binds anew, after their module has loaded."""
-    found: set[str] = set()
-    running = statements(parsed.tree.body, later=True)
-    targets = (
-        part
-        for each in running
-        if isinstance(each, ast.Global | ast.Assign | ast.AugAssign | ast.AnnAssign)
-        for target in getattr(each, "targets", None) or [getattr(each, "target", each)]
-        for part in getattr(target, "elts", [target])
-    )
-    for node in targets:
-        if isinstance(node, ast.Global):
-            found.update(f"{parsed.module}.{name}" for name in node.names)
-        elif isinstance(node, ast.Attribute) and not isinstance(node.ctx, ast.Load):
-            found.add(parsed.absolute(node) if root_name(node) in parsed.aliases else "")
-    return found - {""}
+def _is_made_by(origins: Origins, node: ast.expr, makers: re.Pattern[str]) -> bool:
+    values = origins.assigned_to(node)
+    return any(isinstance(v, ast.Call) and makers.fullmatch(last_name(v.func)) for v in values)
+
+
+def _is_option(origins: Origins, node: ast.expr) -> bool:
+    """`args.lr` is a string or a number, so whoever gets it cannot change `args`."""
+    return isinstance(node, ast.Attribute) and _is_made_by(origins, node.value, _PARSING)
 
 
 def _roots(paths: set[str]) -> set[str]:
@@ -143,7 +145,7 @@ def _globals(origins: Origins, paths: set[str]) -> tuple[str, ...]:
 def _assigns_outside(origins: Origins, holder: ast.expr) -> str:
     spelled = ast.unparse(holder)
     if spelled in ("cls", "type(self)", "self.__class__"):
-        return "assigns into its class"
+        return OWN_CLASS
     # `decimal.getcontext().prec = 4` counts. A variable that holds a call's result does not.
     paths = [path for path in origins.of(holder) if not path.endswith(CALLED)]
     paths += [dotted(holder.func)] if isinstance(holder, ast.Call) else []
@@ -196,11 +198,10 @@ def _callee(decorator: ast.expr) -> ast.expr:
 
 def _sets_state(origins: Origins, call: ast.Call) -> bool:
     parsed, name, root = origins.parsed, last_name(call.func), root_name(call.func)
-    if name == "setattr":
-        return bool(call.args) and root_name(call.args[0]) in parsed.aliases
     if name in _LOGGER_SETTERS:
         made = [ast.unparse(value) for value in origins.values.get(root, ())]
-        return not (made and all(each.endswith("getLogger(__name__)") for each in made))
+        is_own = made and all(each.endswith("getLogger(__name__)") for each in made)
+        return not is_own or parsed.path.stem == "__init__"  # Its modules' loggers defer to it.
     if root not in parsed.aliases:
         return False
     path = parsed.absolute(call.func)
@@ -213,7 +214,7 @@ def _sets_state(origins: Origins, call: ast.Call) -> bool:
 
 def _may_change_arguments(parsed: Parsed, call: ast.Call) -> bool:
     path = parsed.absolute(call.func)
-    pure = hasattr(builtins, path) or path.startswith(("os.path.", "math.", "json.", "pathlib."))
+    pure = hasattr(builtins, path) or path.startswith(_PURE_LIBRARIES)
     name = last_name(call.func)
     reads = "." in (path or ".") and _READERS.fullmatch(name)
     return not (pure or reads or _DISPATCH.fullmatch(name))
@@ -224,15 +225,7 @@ def _builds(parsed: Parsed, call: ast.Call) -> str:
     for kind, pattern in _BUILDS.items():
         if any(map(pattern.fullmatch, names)):
             return kind
-    return "a file for writing" if _opens_to_write(call) else ""
-
-
-def _opens_to_write(call: ast.Call) -> bool:
-    modes = [*call.args[:2], *(each.value for each in call.keywords if each.arg == "mode")]
-    return last_name(call.func) == "open" and any(
-        isinstance(mode, ast.Constant) and re.fullmatch("[wax][bt+]*", str(mode.value))
-        for mode in modes
-    )
+    return "a file for writing" if opens_to_write(call) else ""
 
 
 def _starts_workers(parsed: Parsed, call: ast.Call) -> bool:

@@ -9,6 +9,7 @@ from typing import Literal
 
 from importweight.model.facts import Definition, SourceFile, Statement
 from importweight.source import effects
+from importweight.source.assignments import assigned_paths
 from importweight.source.bindings import find_imports, is_pinned
 from importweight.source.marks import COSTLY
 from importweight.source.origins import Origins
@@ -24,6 +25,7 @@ from importweight.source.parsing import (
     statements,
 )
 from importweight.source.references import Reference, bound_names, find_references
+from importweight.source.surroundings import disturbed, observed
 from importweight.source.traits import find_traits
 from importweight.source.trees import walk
 
@@ -43,10 +45,12 @@ def describe(parsed: Parsed, read_only: str = "") -> SourceFile:
     origins = Origins(parsed, evaluated(parsed.tree))
     facts = tuple(_statement(origins, top, by_line[top.lineno], variables) for top in _tops(parsed))
     guarded = walk(parsed.guard) if parsed.guard else []
-    under_guard = effects.judge(Origins(parsed, guarded, origins), guarded, variables)
+    in_guard = Origins(parsed, guarded, origins)
+    under_guard = effects.judge(in_guard, guarded, variables)
     early = set(statements(parsed.tree.body))
     late = [parsed.targets(node) for node in parsed.imports if node not in early]
-    calls = (node for node in walk(parsed.tree) if isinstance(node, ast.Call))
+    nodes = walk(parsed.tree)
+    calls = [node for node in nodes if isinstance(node, ast.Call)]
     return SourceFile(
         file=parsed.file,
         module=parsed.module,
@@ -62,9 +66,11 @@ def describe(parsed: Parsed, read_only: str = "") -> SourceFile:
             sorted(effects.seeded_generators(parsed, calls if "seed" in parsed.text else ()))
         ),
         traits=tuple(find_traits(parsed, references)),
-        assigns=tuple(sorted(effects.assigned_paths(parsed))),
+        assigns=tuple(sorted(set(assigned_paths(parsed, nodes)))),
         guard_alters=under_guard.alters,
         guard_hands=under_guard.hands,
+        guard_disturbs=disturbed(in_guard, guarded),
+        at_exit=tuple(sorted(_at_exit(parsed, nodes))) if "atexit" in parsed.text else (),
         read_only=read_only,
     )
 
@@ -106,6 +112,8 @@ def _statement(
         pinned=is_pinned(parsed, node.lineno, end),
         alters=conduct.alters,
         hands=conduct.hands,
+        observes=observed(origins, nodes),
+        disturbs=disturbed(origins, nodes),
     )
 
 
@@ -184,6 +192,9 @@ def _definitions(
             alters=conduct.alters,
             hands=conduct.hands,
             alters_arguments=conduct.alters_arguments,
+            alters_self=conduct.alters_self,
+            observes=() if is_class else observed(inner, _run_by_calling(node, nodes)),
+            disturbs=disturbed(inner, nodes),
         )
 
     running = [node for node in parsed.tree.body if not is_guard(node)]
@@ -194,6 +205,23 @@ def _definitions(
             for method, member in bound_names(node.body):
                 if isinstance(member, Function):
                     yield define(f"{name}.{method}", member)
+
+
+def _run_by_calling(node: Function | ast.ClassDef, nodes: list[ast.AST]) -> list[ast.AST]:
+    """Of its `nodes`, not those of the functions inside it, such as a decorator's wrapper."""
+    if any(isinstance(each, Function) for each in nodes[1:]):
+        return [each for statement in node.body for each in evaluated(statement)]
+    return nodes
+
+
+def _at_exit(parsed: Parsed, nodes: list[ast.AST]) -> Iterator[str]:
+    for node in nodes:
+        if isinstance(node, ast.Call) and parsed.absolute(node.func) == "atexit.register":
+            yield from filter(None, (last_name(n) for each in node.args[:1] for n in walk(each)))
+        elif isinstance(node, Function) and "atexit.register" in map(
+            parsed.absolute, node.decorator_list
+        ):
+            yield node.name
 
 
 def _base(node: ast.expr) -> str:

@@ -34,6 +34,16 @@ class Origins:
         """Dotted paths as the code spells them. One that ends in `()` is what a call returned."""
         return self._of(node, set())
 
+    def assigned_to(self, node: ast.AST) -> list[ast.expr]:
+        """If `node` is a name: all that is assigned to it."""
+        return self._values(node.id) if isinstance(node, ast.Name) else []
+
+    def _values(self, name: str) -> list[ast.expr]:
+        values = self.values.get(name, [])
+        if self.outer and name not in self.local:
+            return [*values, *self.outer.values.get(name, [])]
+        return values
+
     def _of(self, node: ast.AST, seen: set[str]) -> set[str]:
         if path := dotted(node):
             return {path, *self._behind(path.partition(".")[0], seen)}
@@ -54,10 +64,7 @@ class Origins:
         if name in seen or len(seen) > _DEEPEST:
             return set()
         seen.add(name)
-        values = self.values.get(name, [])
-        if self.outer and name not in self.local:
-            values = [*values, *self.outer.values.get(name, [])]
-        return {path for value in values for path in self._of(value, seen)}
+        return {path for value in self._values(name) for path in self._of(value, seen)}
 
     def _returned(self, call: ast.Call, seen: set[str]) -> set[str]:
         path = dotted(call.func)

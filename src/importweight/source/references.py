@@ -151,6 +151,10 @@ class _Walker(ast.NodeVisitor):
     def visit_Call(self, node: ast.Call) -> None:
         self.visit_called(node.func)
         self.visit_all([*node.args, *node.keywords])
+        if dotted(node.func) == "getattr" and node.args[1:] and (path := dotted(node.args[0])):
+            name = node.args[1].value if isinstance(node.args[1], ast.Constant) else None
+            if isinstance(name, str) and name.isidentifier():
+                self.note(f"{path}.{name}", node.lineno)
 
     def visit_Constant(self, node: ast.Constant) -> None:
         if self.annotates is None or not isinstance(node.value, str) or self.string_line:

@@ -26,7 +26,10 @@ _PURE_METHODS = re.compile(
     r"resolve|absolute|expanduser|joinpath|as_posix|with_\w+|relative_to|exists|is_(dir|file)"
     r"|format|join|r?split|[lr]?strip|lower|upper|(starts|ends)with|r?partition"
 )
-_DEFINING = re.compile(r"dataclasses\.field|enum\.auto|property|staticmethod|classmethod")
+_DEFINING = re.compile(
+    r"dataclasses\.field|enum\.(auto|\w*Enum)|property|staticmethod|classmethod"
+    r"|collections\.namedtuple|typing\.(NamedTuple|TypedDict|TypeVar|NewType)"
+)
 
 
 def find_skips(parsed: Parsed) -> list[Skip]:

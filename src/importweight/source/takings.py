@@ -7,12 +7,12 @@ worker never loads eval.py, so the whole project is searched.
 import ast
 import os
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from itertools import islice
 from pathlib import Path
 
 from importweight.model.facts import SourceFile, Taking
-from importweight.source.parsing import Parsed, last_name, root_name
+from importweight.source.parsing import Import, Parsed, last_name, root_name
 from importweight.source.project import Project
 from importweight.source.trees import walk
 
@@ -21,24 +21,35 @@ _LARGEST_FILE = 2_000_000
 _IMPORT_LINE = re.compile(rb"^[ \t]*(?:lazy )?(?:from|import)\b[^\n(]*(?:\([^)]*\))?", re.M)
 _DOTTED = re.compile(r"[\w.]+[.:]\w+")
 _TARGET = re.compile(r"\b(?:_target_|target|class_path):\s*[\"']?([\w.]+)")
+_LOOKS_UP_NAMES = re.compile(r"(?<![\w.])(eval|exec|globals|locals|vars)\(|modules\[")
 _IMPORTERS = ("import_module", "__import__")
 _SUFFIXES = (".py", ".yaml", ".yml")
 _SKIPPED = {"node_modules", "__pycache__", "site-packages", "build", "wandb", "mlruns"}
 
 
-def find_takings(project: Project, sources: list[SourceFile]) -> tuple[Taking, ...]:
-    offers = _Offers(project, sources)
+def find_takings(
+    project: Project, sources: list[SourceFile], script: str | None
+) -> tuple[Taking, ...]:
+    offers = _Offers(project, sources, script)
     stems = {stem.encode() for _, stem in offers.by_name}
-    found: set[Taking] = set()
+    imported: set[bytes] = set()  # Every word on an import line.
+    takers: list[tuple[Path, Parsed | None]] = []
     for path in islice(_files(project.root), MOST_FILES):
-        named: Iterable[tuple[str, int]] = ()
         if path.suffix != ".py":
-            named = _named_in_configuration(path)
-        elif _mentions(path, stems) and (parsed := project.read(path, _name(project, path))):
-            named = _paths(parsed)
+            takers.append((path, None))
+            continue
+        text = b" ".join(_IMPORT_LINE.findall(_read(path)))
+        words = set(re.findall(rb"[\w\x80-\xff]+", text))
+        imported |= words
+        may_take = b"from ." in text or b"importlib" in text or not stems.isdisjoint(words)
+        if may_take and (parsed := project.read(path, _name(project, path))):
+            takers.append((path, parsed))
+    found: set[Taking] = set()
+    for path, parsed in takers:
+        is_imported = path.stem == "__init__" or os.fsencode(path.stem) in imported
         file = project.relative(path) or path.name
-        for dotted_path, line in named:
-            taken = offers.along(dotted_path)
+        for named, line in _paths(parsed, is_imported) if parsed else _named_in_configuration(path):
+            taken = offers.along(named)
             found.update(Taking(home, name, file, line) for home, name in taken if home != file)
     return tuple(sorted(found, key=lambda each: (each.source, each.name, each.file, each.line)))
 
@@ -49,7 +60,7 @@ class _Offers:
     A module is matched by the end of its name only: other scripts have other search paths.
     """
 
-    def __init__(self, project: Project, sources: list[SourceFile]) -> None:
+    def __init__(self, project: Project, sources: list[SourceFile], script: str | None) -> None:
         self.by_name: dict[tuple[str, str], list[tuple[str, set[str]]]] = {}
         for source in sources:
             bound = {binding.name for each in source.imports for binding in each.bindings}
@@ -60,6 +71,8 @@ class _Offers:
             path = path.parent if path.stem == "__init__" else path.with_suffix("")
             for package in {"", path.parent.name}:
                 self.by_name.setdefault((package, path.name), []).append((source.file, bound))
+            if source.file == script:
+                self.by_name.setdefault(("", "__main__"), []).append((source.file, bound))
 
     def along(self, path: str) -> Iterator[tuple[str, str]]:
         parts = path.split(".")
@@ -73,12 +86,15 @@ class _Offers:
                 yield from ((file, each) for each in (bound if is_whole else bound & {name}))
 
 
-def _paths(parsed: Parsed) -> Iterator[tuple[str, int]]:
+def _paths(parsed: Parsed, is_imported: bool) -> Iterator[tuple[str, int]]:
     """A module that is passed on whole, or imported by its name in a string, may lose any name."""
     holders: set[ast.AST] = set()
     for node in walk(parsed.tree):
         if isinstance(node, ast.ImportFrom):
-            yield from ((target, node.lineno) for target in parsed.targets(node))
+            targets = parsed.targets(node)
+            if node.names[0].name == "*" and not is_imported:
+                targets = [f"{parsed.origin(node)}.{name}" for name in _needed_from_star(parsed)]
+            yield from ((target, node.lineno) for target in targets)
         elif isinstance(node, ast.Attribute | ast.Name) and node not in holders:
             if root_name(node) in parsed.aliases:
                 yield f"{parsed.absolute(node)}.*", node.lineno
@@ -96,6 +112,15 @@ def _paths(parsed: Parsed) -> Iterator[tuple[str, int]]:
             holders.add(node.value)
 
 
+def _needed_from_star(parsed: Parsed) -> set[str]:
+    """A file that nobody imports needs only the names that it mentions and does not import."""
+    if _LOOKS_UP_NAMES.search(parsed.text):
+        return {"*"}
+    tops = (node for node in parsed.tree.body if isinstance(node, Import))
+    own = {name for node in tops for name, _ in parsed.bound_by(node)}
+    return set(re.findall(r"\w+", parsed.text)) - own
+
+
 def _named_in_configuration(path: Path) -> Iterator[tuple[str, int]]:
     """Hydra and its kin build objects from dotted names."""
     for number, line in enumerate(_read(path).decode(errors="replace").splitlines(), 1):
@@ -110,12 +135,6 @@ def _read(path: Path) -> bytes:
         return path.read_bytes().removeprefix(b"\xef\xbb\xbf")
     except OSError:
         return b""
-
-
-def _mentions(path: Path, stems: set[bytes]) -> bool:
-    text = b" ".join(_IMPORT_LINE.findall(_read(path)))
-    dynamic = b"from ." in text or b"importlib" in text
-    return dynamic or not stems.isdisjoint(re.findall(rb"[\w\x80-\xff]+", text))
 
 
 def _name(project: Project, path: Path) -> str:

@@ -139,7 +139,7 @@ class _Builder:
             worker=groups.mean_cost([weight], self.like, seconds),
             shared_bytes=weight.shared if weight.shared >= 0 else None,
             sources=tuple(sources),
-            takings=find_takings(project, sources),
+            takings=find_takings(project, sources, trace.target.file),
             search_path=(),  # It would give away PYTHONPATH.
         )
 
