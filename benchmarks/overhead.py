@@ -8,7 +8,7 @@ from pathlib import Path
 
 from benchmarks.timing import PLAIN_WORKER, TOOL, Row, run_command, scratch
 
-PAIRS = 7
+PAIRS = 15
 # The sample, the variable that names its interpreter, a line to add to it, and the target.
 STACKS = {
     "allennlp_chain": ("allennlp_chain", "IMPORTWEIGHT_TEST_ALLENNLP", "", 1.25),

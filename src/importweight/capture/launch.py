@@ -78,7 +78,7 @@ def launch(
 ) -> Outcome:
     """`chores` are done while the worker runs, as far as there is time."""
     chores = [*reversed(chores), watcher.idle]
-    with workspace(_settings(program, plan)) as folder:
+    with workspace(_probe_settings(program, plan)) as folder:
         with _start(program, plan, folder, "prepare") as preparing:
             preparing.wait(program.request.timeout)
         reader, recordings = RecordReader(folder), dict[int, Recording]()
@@ -102,19 +102,11 @@ def launch(
         cap = memory_cap(plan.machine, program.request.limit)
         with _start(program, plan, folder, "replay") as processes:
             ending = supervise(processes, is_done, program.request.timeout, cap)
-    pid, recording = _main_recording(recordings)
-    _charge_unreported(recording, ending, pid)
-    setting = Setting(
-        program.target,
-        program.interpreter.python,
-        sys.platform,
-        plan.machine,
-        plan.entries,
-        program.project,
-        distributions,
-        program.main,
-    )
-    trace = _with_failure(assemble(recording, setting, launched_at), recording, ending, program)
+            processes.kill()
+            pid, recording = _main_recording(recordings)
+            _charge_unreported(recording, ending, pid)
+            trace = assemble(recording, _setting(program, plan, distributions), launched_at)
+    trace = _with_failure(trace, recording, ending, program)
     output = processes.output + (
         failures.format_traceback(recording.error) if recording.error else ""
     )
@@ -127,6 +119,19 @@ def launch(
     return outcome
 
 
+def _setting(program: Program, plan: Launch, distributions: Distributions) -> Setting:
+    return Setting(
+        program.target,
+        program.interpreter.python,
+        sys.platform,
+        plan.machine,
+        plan.entries,
+        program.project,
+        distributions,
+        program.main,
+    )
+
+
 def _start(program: Program, plan: Launch, folder: Path, name: str) -> Processes:
     python = program.interpreter.command
     command = [python, *(["-S", "-E"] if name == "prepare" else []), "-c", starter(folder, name)]
@@ -134,7 +139,7 @@ def _start(program: Program, plan: Launch, folder: Path, name: str) -> Processes
     return Processes(command, folder, program.directory, environment)
 
 
-def _settings(program: Program, plan: Launch) -> dict[str, object]:
+def _probe_settings(program: Program, plan: Launch) -> dict[str, object]:
     request, project = program.request, program.project
     skips = _skips(program)
     path = os.path.abspath(program.directory / request.script) if request.script else None

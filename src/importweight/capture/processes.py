@@ -34,6 +34,7 @@ class Processes:
         self._started = time.time()
         self._elders = set(psutil.pids())
         self._known: set[psutil.Process] = set()
+        self._ending: set[psutil.Process] = set()
         self._output: deque[bytes] = deque()
         private = dict.fromkeys(("TMPDIR", "TEMP", "TMP"), str(folder / "tmp"))
         try:
@@ -102,7 +103,8 @@ class Processes:
                 if recent and process.environ().get(MARK) == self._mark:
                     self._known.add(process)
 
-    def _stop(self) -> None:
+    def kill(self) -> None:
+        """Begin to end them all. A large process takes a while to die, and this does not wait."""
         # Suspend before killing, so that no process sees another die and reacts to it.
         doomed: set[psutil.Process] = set()
         cleaners: set[psutil.Process] = set()
@@ -116,8 +118,13 @@ class Processes:
             doomed |= new - cleaners
             _each(psutil.Process.suspend, new - cleaners)
         _each(psutil.Process.kill, doomed)
-        _wait(doomed | cleaners)
-        _each(psutil.Process.kill, cleaners)
+        self._ending = doomed | cleaners
+
+    def _stop(self) -> None:
+        if not self._ending:
+            self.kill()
+        _wait(self._ending)
+        _each(psutil.Process.kill, self._ending)
         self._tree.root.kill()
         self._tree.root.wait()
         self._tree.close()
