@@ -103,7 +103,8 @@ def _select(chunks: Iterable[bytes]) -> tuple[list[tuple[int, bytes]], bool]:
     line, wanted, seam = 1, 0, b""
     for index, data in enumerate(chunks):
         window, seam = seam + data, data[-32:]
-        if any(marker in window for marker in _MARKERS):
+        # Looking for one byte is many times as fast, and often settles it.
+        if any(marker[0] in window and marker in window for marker in _MARKERS):
             marked.update((index - 1, index, index + 1))
         (head if index < HEAD_BLOCKS else tail).append(_Block(index, line, data))
         line += data.count(b"\n")
