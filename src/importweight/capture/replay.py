@@ -105,6 +105,7 @@ def replay(
         takings=find_takings(program.project, sources, outcome.trace.target.file),
         uncached_source_bytes=uncached,
     )
+    program.project.forget()
     return outcome
 
 

@@ -47,6 +47,11 @@ class Project:
         self._located.clear()
         self.first_party.cache_clear()
 
+    def forget(self) -> None:
+        """Free the syntax trees now. The caches make a cycle, which would keep them for long."""
+        self._parsed.clear()
+        self.first_party.cache_clear()
+
     def relative(self, path: str | Path) -> str | None:
         """The file's name relative to the root, with `/`, if it is first-party."""
         folder, name = os.path.split(path)
