@@ -244,3 +244,9 @@ def test_no_cache_neither_reads_nor_writes(job):
     assert job.run("check", "--no-cache").status == 0
     assert not (job.root / FOLDER).exists()
     assert replayed(warm(job), cache=False)
+
+
+def test_stale_when_a_variable_appears_that_the_script_looks_through_them_for(job, monkeypatch):
+    warm(job, "import os\nif any(name.startswith('JOB_') for name in os.environ): import tables\n")
+    monkeypatch.setenv("JOB_ID", "1")
+    assert not check(job).passed

@@ -158,3 +158,42 @@ def test_twenty_uncached_checks_agree(project):
     }
     sizes = [each.budgets[0].measured_bytes for each in results]
     assert max(sizes) - min(sizes) < MIB
+
+
+LAZY_LOADER = """
+import importlib.util as u, sys
+spec = u.find_spec("tables")
+spec.loader = u.LazyLoader(spec.loader)
+tables = sys.modules["tables"] = u.module_from_spec(spec)
+spec.loader.exec_module(tables)
+"""
+THREAD = "import threading\nthreading.Thread(target=__import__, args=['slow'], daemon=True).start()"
+
+
+@pytest.mark.parametrize(
+    ("imports", "verdict"),
+    [(LAZY_LOADER, "within"), (LAZY_LOADER + "tables.size()", "over"), (THREAD, "over")],
+    ids=["lazy and unused", "lazy and used", "in a thread"],
+)
+def test_forbid_sees_a_module_however_it_is_loaded(project, imports, verdict):
+    write_job(project, TRAIN.format(imports=imports, body="pass"))
+    project.write(slow="import time\ntime.sleep(0.3)\nimport tables")
+    assert verdicts(check(project, forbid=["tables"])) == {"max-worker": verdict, "tables": verdict}
+
+
+def test_a_forbidden_module_is_weighed_with_its_statements(project):
+    (cause,) = check(write_job(project, HEAVY), forbid=["tables"], max_worker="1g").causes
+    assert cause.size_bytes == pytest.approx(60 * MIB, abs=MIB)
+
+
+def test_a_forbidden_import_beside_the_entry_is_not_said_to_be_needed(project):
+    project.write(
+        train="import multiprocessing as mp, wave\ndef f(): pass\nP = mp.Process(target=f)" + GUARD
+    )
+    (cause,) = check(project, "train.py", forbid=["wave"]).causes
+    assert cause.cure.endswith("or remove it.")
+
+
+def test_forbid_refuses_a_file_name(project):
+    result = write_job(project, HEAVY).run("check", "--forbid", "tables.py")
+    assert (result.status, "one module" in result.flat) == (2, True)

@@ -159,3 +159,24 @@ def test_reading_a_long_list_copies_it_under_fork(project, names, copies):
     )
     assert ("copy-on-read" in codes(report)) == copies
     assert not copies or "reading dataset" in finding(report, "copy-on-read")["message"]
+
+
+@pytest.mark.parametrize("pool", ["mp.Pool(1)", "futures.ProcessPoolExecutor(1)"])
+def test_a_result_that_is_held_back_must_still_be_picklable(project, pool):
+    head = "from concurrent import futures\ndef count(n): return dict(default=lambda: 0)"
+    project.write(train=script(f"list({pool}.map(count, [1]))", head))
+    assert project.python("train.py").status == 1
+    found = finding(run(project, *SPAWN, status=3), "unpicklable")
+    assert "result holds a lambda" in found["message"]
+
+
+def test_a_result_may_hold_the_builtins(project):
+    head = "def load(n):\n    exec('rate = 0.1', cfg := {})\n    return cfg"
+    project.write(train=script("mp.Pool(1).map(load, [1])", head))
+    assert run(project, *SPAWN)["complete"]
+
+
+def test_an_initializer_that_raises_is_named_with_its_line(project):
+    project.write(train=script("mp.Pool(1, start).map(abs, [1])", "def start(): open('absent')"))
+    failure = run(project, *SPAWN, status=3)["failure"]
+    assert (failure["line"], "FileNotFoundError" in failure["message"]) == (2, True)

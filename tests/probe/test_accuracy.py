@@ -192,3 +192,43 @@ def test_a_first_run_is_not_inflated_by_compiling(project, python):
     trace = project.measure(python=python)
     assert abs(trace.worker.private_bytes - project.real_worker(python=python)[0]) < MIB
     assert trace.uncached_source_bytes == 0
+
+
+def test_a_lazy_name_is_needed_by_its_second_user_too(project, python):
+    project.write(
+        {"site-packages/lazy/__init__.py": LAZY_PACKAGE, "site-packages/lazy/big.py": heavy(30)}
+    )
+    user = "import lazy\nSIZE = lazy.size()"
+    script = "import sys; sys.path.append('site-packages')\nimport first\nimport second"
+    report = project.write(first=user, second=user, train=script + GUARD).analyze(python=python)
+    assert row(report, 2)["loaded"]["private_bytes"] > 29 * MIB
+    assert row(report, 2)["saves"]["private_bytes"] < MIB
+
+
+JOBLIB = """
+from joblib import Parallel, delayed
+import big, small
+def helper(): return small.size()
+def work():
+    helper()
+    return next(int(row.split()[1]) << 10 for row in open("/proc/self/status") if "RssAnon" in row)
+print(Parallel(2)([delayed(work)()])[0], big.size())
+"""
+
+
+def test_a_joblib_worker_has_what_its_function_uses_and_not_the_script(project):
+    project.write(big=heavy(60), small=heavy(20), train=JOBLIB)
+    real = int(project.python("train.py").out.split()[0])
+    report = project.report("train.py")
+    assert report["worker"]["private_bytes"] == pytest.approx(real, abs=3 * MIB)
+    assert (report["plan"]["edits"], "left out" in " ".join(report["notes"])) == ([], True)
+    project.write(train="import multiprocessing" + JOBLIB)
+    assert "may cost less" in " ".join(project.report("train.py", status=3)["notes"])
+
+
+def test_what_the_entries_import_as_they_work_is_named_as_missing(project):
+    lazy = "__all__ = ['big']\ndef __getattr__(name): raise AttributeError(name)"
+    data = "import sci\ndef work():\n    import json, other\n    return sci.big.size()"
+    project.write({"sci/__init__.py": lazy}, data=data, other="", train=GUARD)
+    notes = project.analyze(entries=["data:work"])["notes"]
+    assert "the entries import other and sci.big as they work" in " ".join(notes)

@@ -147,3 +147,18 @@ def test_the_macos_meter_reads_the_documented_offsets(project):
     meter = Meter(None, str(project.root / "system.so"))
     assert (meter.read(), meter.threads()) == ((3000, -1, 2000), 7)
     assert meter.libraries(True) == ["libopenblas.dylib"]
+
+
+def test_a_script_may_replace_open_and_pickle_the_builtins(project, python):
+    script = (
+        "import builtins, pickle\npickle.dumps(vars(builtins))\nbuiltins.open = None\nimport big"
+    )
+    assert project.write(big=heavy(5), train=script + GUARD).measure(python=python).complete
+
+
+def test_a_script_that_restarts_itself_never_reaches_its_guarded_block(project, python):
+    script = "import os, sys\nif not os.getenv('AGAIN'):\n    os.environ['AGAIN'] = '1'\n    os.execlp(sys.executable, 'python', *sys.argv)\n"
+    project.write(train=script + "if __name__ == '__main__':\n    os.mkdir('ran')")
+    failure = project.measure(python=python).failure
+    assert (failure.line, "restarts itself" in failure.message) == (4, True)
+    assert not (project.root / "ran").exists()

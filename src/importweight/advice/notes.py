@@ -1,24 +1,34 @@
 """What a report's figures cannot show."""
 
+import sys
 from collections.abc import Iterator
+from itertools import accumulate
 
+from importweight.analysis.graph import Graph
 from importweight.model.cost import Metric
 from importweight.model.live import Job
+from importweight.model.report import Projection
 from importweight.model.sizes import MIB, format_size
-from importweight.model.trace import Trace
+from importweight.model.trace import JOBLIB, Trace
 from importweight.model.verdict import NO_ENTRY
+from importweight.model.wording import series
 
 _FAR_ABOVE = 1.5
 _NOTABLE_GAP = 100 * MIB
 
 
-def find_notes(trace: Trace, metric: Metric) -> Iterator[str]:
+def find_notes(graph: Graph, metric: Metric, projection: Projection) -> Iterator[str]:
+    trace = graph.trace
     default = trace.python.default_start_method(trace.platform)
     if trace.mode == "replay":
         modelled = (
             "" if default == "spawn" else f" This models spawn; the default here is {default}."
         )
         yield f"A lower bound: imports only, without model or batches.{modelled}"
+        yield from _replay_notes(graph)
+    shared = (trace.shared_bytes or 0) if metric == "private" else 0
+    if shared > max(projection.total_bytes // 3, _NOTABLE_GAP):
+        yield f"The total holds {format_size(shared)} of libraries and shared memory, paid once."
     if trace.job:
         yield from _live_notes(trace, trace.job)
     if not trace.known_entries and (trace.job is None or trace.job.groups):
@@ -37,6 +47,25 @@ def find_notes(trace: Trace, metric: Metric) -> Iterator[str]:
             f"{format_size(trace.uncached_source_bytes)} of source anew, as measured here. Make "
             "__pycache__ writable, or unset PYTHONDONTWRITEBYTECODE."
         )
+
+
+def _replay_notes(graph: Graph) -> Iterator[str]:
+    trace = graph.trace
+    if JOBLIB in trace.entries:
+        was_run = graph.script is not None and trace.modules[graph.script].own.seconds > 0
+        which = "so they may cost less than this" if was_run else "so it was left out"
+        yield f"joblib's workers do not import the script, {which}."
+    if late := sorted(set(_imported_while_working(graph))) if trace.complete else []:
+        yield f"Not counted: the entries import {series(late, 3)} as they work. `run` weighs that."
+
+
+def _imported_while_working(graph: Graph) -> Iterator[str]:
+    trace = graph.trace
+    waiting = set(trace.on_demand).difference(graph.index, trace.homes)
+    for parts in (path.split(".") for path in graph.run_by_entries.paths):
+        if parts[0] and parts[0] not in graph.index and parts[0] not in sys.stdlib_module_names:
+            yield parts[0]
+        yield from waiting.intersection(accumulate(parts, "{}.{}".format))
 
 
 def _live_notes(trace: Trace, job: Job) -> Iterator[str]:

@@ -114,5 +114,5 @@ def make_report(
         plan=plan,
         findings=tuple(sorted(findings, key=lambda each: _SEVERITIES.index(each.severity))),
         groups=trace.job.groups if trace.job else (),
-        notes=tuple(find_notes(trace, metric)),
+        notes=tuple(find_notes(graph, metric, projection)),
     )

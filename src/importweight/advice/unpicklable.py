@@ -1,4 +1,4 @@
-"""unpicklable: what the workers are sent holds something that cannot travel."""
+"""unpicklable: what the workers are sent, or send, holds something that cannot travel."""
 
 from collections.abc import Iterator
 

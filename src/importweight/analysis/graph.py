@@ -165,6 +165,12 @@ class Graph:
             path = path.rpartition(".")[0]
         return self.index.get(path)
 
+    def module_used(self, path: str) -> int | None:
+        """The same, or where a lazy package found a name along the path."""
+        while path and path not in self.index and path not in self.trace.homes:
+            path = path.rpartition(".")[0]
+        return self.module_named(self.trace.homes.get(path, path))
+
     def statement_at(self, file: str, line: int) -> Line | Step | None:
         starts, statements = self._spans.get(file, ([], []))
         position = bisect_right(starts, line) - 1
@@ -280,14 +286,14 @@ class Graph:
         named = self.module_named(binding.target)
         for use in binding.uses:
             module = (
-                self.module_named(absolute(binding, use.path)) if use.place == "import" else None
+                self.module_used(absolute(binding, use.path)) if use.place == "import" else None
             )
             if module is not None and module != named:  # scipy.stats, after a mere `import scipy`
                 self._add_named(name.node, [module])
 
     def _needs(self, node: int, reached: Reached) -> None:
         names = filter(None, map(self.names.get, reached.bindings))
-        modules = (module for module in map(self.module_named, reached.paths) if module is not None)
+        modules = (module for module in map(self.module_used, reached.paths) if module is not None)
         self.successors[node] += sorted({name.node for name in names})
         self._add_named(node, modules)
 

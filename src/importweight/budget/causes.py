@@ -94,6 +94,9 @@ class _Cures:
     def __init__(self, planner: Planner) -> None:
         self._planner, self._graph = planner, planner.graph
         self._plan = write_plan(planner)
+        names, objections = self._graph.names.values(), planner.objections
+        optional = {n.gate for n in names if n not in objections or objections[n].unsafe}
+        self._needed = self._graph.reach([self._graph.interpreter, self._graph.entries], optional)
         self._places = {cut.node: at for at, cuts in planner.by_line().items() for cut in cuts}
 
     def at_source(self, load: Load) -> Cause:
@@ -140,7 +143,7 @@ class _Cures:
                     else "Move that use into a function along with the import, or do without it."
                 )
                 return f"{place(refusal.file, refusal.line)} {verb}: {refusal.reason}. {cure}"
-        if load.node in self._graph.needed:
+        if load.node in self._needed:
             names = [str(entry).removeprefix(f"{SCRIPT}:") for entry in trace.known_entries]
             return (
                 f"The worker needs it{f' for {series(names, 2)}' if names else ''}. Use something "

@@ -65,7 +65,9 @@ def find_ways(graph: Graph, prefixes: tuple[str, ...], metric: Metric) -> list[L
     """Every statement that imports one of these modules, itself or through libraries."""
     modules = graph.trace.modules
     targets = [n for n, module in enumerate(modules) if f"{module.name}.".startswith(prefixes)]
-    sizes = _sizes(graph, targets, metric)
+    sizes: Counter[str] = Counter()
+    for module in (modules[node] for node in targets):  # With their statements.
+        sizes[package_name(module.name)] += module.own.size(metric)
     statements: dict[int, Line | Step] = {step.node: step for step in graph.steps.values()}
     statements.update((name.node, line) for line in graph.lines.values() for name in line.names)
     toward: dict[int, int | None] = dict.fromkeys(targets)

@@ -186,7 +186,7 @@ def _texts(value: object, key: str) -> tuple[str, ...]:
 def parse_modules(value: object, key: str) -> tuple[str, ...]:
     names = tuple(name.strip() for name in _texts(value, key))
     for name in names:
-        if not re.fullmatch(r"[\w-]+(\.[\w-]+)*", name):
+        if name.endswith(".py") or not re.fullmatch(r"[\w-]+(\.[\w-]+)*", name):
             raise UsageError(f'{key} takes one module a text, as in ["scipy.stats"], not {name!r}.')
     return names
 

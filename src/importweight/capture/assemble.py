@@ -86,6 +86,7 @@ def assemble(recording: Recording, setting: Setting, launched_at: float) -> Trac
         search_path=tuple(search_path),
         misses=_firsts(recording, "miss"),
         on_demand=tuple(sorted(name for each in recording.lists["offered"] for name in each)),
+        homes={fields[0]: fields[-1] for fields in recording.lists["home"] if fields},
         variables=_firsts(recording, "variable"),
         opened=_firsts(recording, "opened"),
         listed=_firsts(recording, "listed"),

@@ -96,6 +96,11 @@ def _raised(recording: Recording, error: Error, trace: Trace) -> tuple[FailureKi
             f"Python {trace.python.short_version} cannot read it: {text}. Mend it, or name another "
             "interpreter with --python."
         )
+    if error.kind == "RestartRefused":
+        return "exit", (
+            "The script restarts itself at import, which would run its guarded block. If it does "
+            "so to set a variable, set that first and measure again."
+        )
     if error.kind == "SystemExit":
         how = f"status {text or 0}" if not text or text.isdecimal() else text
         return "exit", (

@@ -43,6 +43,9 @@ class Entry(Struct, frozen=True, omit_defaults=True):
         return f"{self.module}:{self.name}" if self.name else self.module
 
 
+JOBLIB = Entry("joblib", role="runtime", guessed=True)
+
+
 class Module(Struct, frozen=True, array_like=True):
     """A module and its first importer, which comes earlier in Trace.modules."""
 
@@ -153,7 +156,9 @@ class Trace(Struct, frozen=True, kw_only=True):
     misses: tuple[str, ...] = ()
     """Modules that were looked for and not found."""
     on_demand: tuple[str, ...] = ()
-    """Submodules that their package imports when they are first named."""
+    """What a package imports when it is first named, whether or not that has happened."""
+    homes: dict[str, str] = {}
+    """The names that a lazy package has imported, each with the module that defines it."""
     variables: tuple[str, ...] = ()
     """The names of the environment variables that were read."""
     opened: tuple[str, ...] = ()

@@ -1,4 +1,4 @@
-"""The two import hooks, which between them see every way of importing a module."""
+"""The import hooks, which between them see every way of importing a module."""
 
 import builtins
 import sys
@@ -8,7 +8,7 @@ if TYPE_CHECKING:
     from typing import Any
 
 _getframe = sys._getframe
-_Module, _Function = type(sys), type(lambda: None)
+_Module = type(sys)
 _RECURSION_FACTOR = 1.6  # The hooks add frames to every level of a chain of imports.
 
 
@@ -17,8 +17,8 @@ def install(probe: "Any", tracer: "Any") -> "Any":
     bootstrap: "Any" = sys.modules["_frozen_importlib"]
     plain_load, plain_import = bootstrap._find_and_load, builtins.__import__
     load = bootstrap._find_and_load = _load_hook(tracer, plain_load)
-    hook = builtins.__import__ = _import_hook(tracer, plain_import, probe.tracer.namespace)
-    builtins.__importweight__ = tracer.mark  # type: ignore[attr-defined]
+    hook = as_builtin("__import__", _import_hook(probe, tracer, plain_import))
+    _watch_lazy_loader(tracer)
     sys.setrecursionlimit(int(sys.getrecursionlimit() * _RECURSION_FACTOR))
 
     def remove() -> None:
@@ -28,6 +28,39 @@ def install(probe: "Any", tracer: "Any") -> "Any":
             builtins.__import__ = plain_import
 
     return remove
+
+
+def as_builtin(name: str, function: "Any") -> "Any":
+    """A dict that `exec` has filled holds the builtins, and must still pickle: by their names."""
+    function.__module__, function.__qualname__ = "builtins", name
+    setattr(builtins, name, function)
+    return function
+
+
+def _watch_lazy_loader(tracer: "Any") -> None:
+    """importlib's LazyLoader runs a module on its first use, past both hooks."""
+    lazy: "Any" = getattr(sys.modules.get("importlib.util"), "LazyLoader", None)
+    if lazy is None:
+        return
+    postpone = lazy.exec_module
+
+    def exec_module(self: "Any", module: "Any") -> None:
+        name, loader = module.__name__, self.loader
+
+        def load(module: "Any") -> None:
+            del loader.exec_module
+            running = tracer.begin(name, _getframe())
+            try:
+                loader.exec_module(module)
+            finally:
+                tracer.end(running, False)
+
+        if type(loader).__name__.endswith("FileLoader"):  # Others may serve many modules.
+            tracer.edge(tracer.line(tracer.stack()[-1]), name, "", "dynamic")
+            loader.exec_module = load
+        postpone(self, module)
+
+    lazy.exec_module = exec_module
 
 
 def _load_hook(tracer: "Any", original: "Any") -> "Any":
@@ -53,8 +86,9 @@ def _load_hook(tracer: "Any", original: "Any") -> "Any":
     return _find_and_load
 
 
-def _import_hook(tracer: "Any", original: "Any", namespace: "Any") -> "Any":
+def _import_hook(probe: "Any", tracer: "Any", original: "Any") -> "Any":
     """Sees import statements, whether or not they load anything."""
+    namespace, home_of = probe.tracer.namespace, probe.lazy.home_of
     library_of, modules = tracer.libraries.get, sys.modules
     free = frozenset(modules)  # A library's way to these explains no cost.
 
@@ -114,7 +148,7 @@ def _import_hook(tracer: "Any", original: "Any", namespace: "Any") -> "Any":
                 home: "str | None" = f"{target}.{member}"
             elif lazy:
                 # A lazy package caches the name, so only its first user imports anything.
-                home = _home(value, namespace)
+                home = home_of(value, namespace)
             else:
                 continue
             if home is None:
@@ -150,15 +184,3 @@ def _absolute(name: str, scope: "dict[str, Any]", level: int) -> str:
         package = package if "__path__" in scope else package.rpartition(".")[0]
     base: str = package.rsplit(".", level - 1)[0]
     return base + "." + name if name else base
-
-
-def _home(value: "Any", namespace: "Any") -> "str | None":
-    """The module that defines `value`, found without running any code of the value's."""
-    kind = type(value)
-    if kind is _Function:
-        home = value.__module__
-    elif issubclass(kind, type):
-        home = type.__dict__["__dict__"].__get__(value).get("__module__")
-    else:
-        home = namespace(value).get("__name__")
-    return home if type(home) is str else None

@@ -12,6 +12,7 @@ TYPE_CHECKING = False
 if TYPE_CHECKING:
     from typing import Any
 
+_open = open  # Bound now, because a script may replace it.
 DISGUISE = "<frozen importlib._bootstrap>"
 SYSTEM = {"win32": "windows", "darwin": "macos"}.get(sys.platform, "linux")
 
@@ -21,11 +22,12 @@ class Probe:
 
     def __init__(self, directory: str) -> None:
         self.directory = directory
-        with open(os.path.join(directory, "settings"), "rb") as file:
+        with _open(os.path.join(directory, "settings"), "rb") as file:
             self.settings: "dict[str, Any]" = marshal.loads(file.read())
 
     def __getattr__(self, name: str) -> "Any":
         module = type(sys)("importlib._bootstrap")
+        module.__dict__["open"] = _open
         exec(self.code(name), module.__dict__)
         setattr(self, name, module)
         return module
@@ -35,14 +37,14 @@ class Probe:
         name = SYSTEM if name == "system" else name
         cached = os.path.join(self.directory, f"{name}.{sys.hexversion}")
         try:
-            with open(cached, "rb") as file:
+            with _open(cached, "rb") as file:
                 return marshal.loads(file.read())
         except (OSError, EOFError, ValueError):
             pass
-        with open(os.path.join(self.settings["probe"], name + ".py"), "rb") as file:
+        with _open(os.path.join(self.settings["probe"], name + ".py"), "rb") as file:
             code = compile(file.read(), DISGUISE, "exec", dont_inherit=True)
         try:
-            with open(cached, "xb") as output:
+            with _open(cached, "xb") as output:
                 output.write(marshal.dumps(code))
         except OSError:
             pass

@@ -152,19 +152,41 @@ def _is_mapped(array: "Any") -> bool:
 
 def dump(live: "Any", maker: "Any", roots: "Any", obj: "Any", file: "Any", protocol: "Any") -> None:
     scales, counter = Scales(live, maker, roots), Counter(file)
-    base = sys.modules["multiprocessing.reduction"].ForkingPickler
-    watching = type("ForkingPickler", (base,), {"persistent_id": staticmethod(scales.see)})
     try:
-        watching(counter, protocol).dump(obj)
+        _watching(scales.see)(counter, protocol).dump(obj)
     except (OSError, MemoryError):
         scales.report(None)
         raise
     except Exception:
-        culprit = scales.last
-        name = getattr(culprit, "__qualname__", None) if callable(culprit) else None
-        kind = f"{type(culprit).__module__}.{type(culprit).__name__}".replace("builtins.", "")
-        live.fault("unpicklable", scales.path, name if type(name) is str else kind, maker.number)
+        live.fault("unpicklable", scales.path, _name(scales.last), maker.number)
         raise
     if scales.overflowed:
         scales.stop("descriptor-limit")
     scales.report(counter.size)
+
+
+def try_result(live: "Any", result: "Any") -> None:
+    """Pickle a result that is held back, to nowhere and without its tensors and arrays."""
+    contents, last = live.probe.contents, [None]
+
+    def see(value: "Any") -> "str | None":
+        last[0] = value
+        return "bulk" if contents.array_bytes(value) >= 0 or contents.storage_of(value) else None
+
+    try:
+        _watching(see)(type("Nowhere", (), {"write": staticmethod(id)})()).dump(result)
+    except (OSError, MemoryError):
+        pass
+    except Exception:
+        live.fault("unpicklable", "The worker's result", _name(last[0]))
+
+
+def _watching(see: "Any") -> "Any":
+    base = sys.modules["multiprocessing.reduction"].ForkingPickler
+    return type("ForkingPickler", (base,), {"persistent_id": staticmethod(see)})
+
+
+def _name(culprit: "Any") -> str:
+    name = getattr(culprit, "__qualname__", None) if callable(culprit) else None
+    kind = f"{type(culprit).__module__}.{type(culprit).__name__}".replace("builtins.", "")
+    return name if type(name) is str else kind

@@ -1,5 +1,6 @@
 """Start as a spawned worker does, import the entries, and report."""
 
+import _thread
 import marshal
 import os
 import sys
@@ -9,8 +10,9 @@ TYPE_CHECKING = False
 if TYPE_CHECKING:
     from typing import Any
 
-_exit, _getpid, _sleep = os._exit, os.getpid, time.sleep
+_exit, _getframe, _getpid, _sleep = os._exit, sys._getframe, os.getpid, time.sleep
 _LINGER_SECONDS = 10
+_THREAD_SECONDS = 0.02
 
 
 def main(probe: "Any") -> None:
@@ -26,22 +28,26 @@ def main(probe: "Any") -> None:
     stream, pid = tracer.stream, _getpid()
     _substitute(probe, spawn.runpy)
     _refuse_processes(spawn, stream)
+    _refuse_restarts(pid)
     stream.add("loaded", *sys.modules)
     tracer.reading("start", repr(time.time()))
-    probe.watch.install(stream)
+    probe.watch.install(tracer)
     if settings["watch_files"]:
         probe.watch.watch_files(stream, settings["roots"][0])
     probe.hooks.install(probe, tracer)
+    probe.hooks.as_builtin("__importweight__", lambda line: tracer.mark(line, _getframe(1)))
     try:
         _run_script(tracer, spawn, settings)
         tracer.reading("phase", "entries")
         for module, name, required in settings["entries"]:
             _import_entry(stream, module, name, required)
+        _wait_for_threads(tracer)
     except BaseException as error:
         _report(stream, error)
         tracer.finish()
     else:
         tracer.finish()
+        probe.lazy.describe(stream, probe.tracer.namespace)
         _import_as_parent(stream, settings["parent_imports"])
     _leave(stream, pid)
 
@@ -94,7 +100,7 @@ def _refuse_processes(spawn: "Any", stream: "Any") -> None:
 
     def start(self: "Any") -> None:
         frames = []
-        frame: "Any" = sys._getframe(1)
+        frame: "Any" = _getframe(1)
         while frame is not None:
             frames += [frame.f_code.co_filename, frame.f_lineno, frame.f_code.co_name]
             frame = frame.f_back
@@ -102,6 +108,24 @@ def _refuse_processes(spawn: "Any", stream: "Any") -> None:
         spawn._check_not_importing_main()
 
     spawn.process.BaseProcess.start = start
+
+
+class RestartRefused(Exception):
+    pass
+
+
+def _refuse_restarts(pid: int) -> None:
+    """A script that restarts itself would come back as the parent, and run its guarded block."""
+
+    def refusing(plain: "Any") -> "Any":
+        def execute(*args: "Any", **kwargs: "Any") -> None:
+            if _getpid() == pid:
+                raise RestartRefused
+            plain(*args, **kwargs)
+
+        return execute
+
+    os.execv, os.execve = refusing(os.execv), refusing(os.execve)  # The others call these.
 
 
 def _run_script(tracer: "Any", spawn: "Any", settings: "dict[str, Any]") -> None:
@@ -120,7 +144,7 @@ def _run_script(tracer: "Any", spawn: "Any", settings: "dict[str, Any]") -> None
     package = settings["main"].get("init_main_from_name", "").rpartition(".")[0]
     if package:
         __import__(package)
-    running = tracer.begin("__mp_main__", sys._getframe())
+    running = tracer.begin("__mp_main__", _getframe())
     try:
         spawn.prepare(settings["main"])
     finally:
@@ -135,6 +159,14 @@ def _import_entry(stream: "Any", module: str, name: str, required: bool) -> None
     for part in name.split(".") if name else ():
         value = getattr(value, part) if required else getattr(value, part, value)
     stream.send("entry", "", "")
+
+
+def _wait_for_threads(tracer: "Any") -> None:
+    """A thread that the script started may still be importing, and a worker pays for that too."""
+    quiet = 0
+    while _thread._count() and quiet < 2:
+        _sleep(_THREAD_SECONDS)
+        quiet = 0 if any(stack[1:] for stack in tracer.stacks) else quiet + 1
 
 
 def _report(stream: "Any", error: BaseException) -> None:

@@ -52,6 +52,7 @@ class Tracer:
         self.generator_homes = probe.generators.HOMES
         self.roots = tuple(probe.settings["roots"])
         self.local = _thread._local()
+        self.stacks: "list[list[Running]]" = []
         self.threads = self.meter.threads()
         self.meter.libraries(False)
         self.inspected_at = 0
@@ -64,6 +65,7 @@ class Tracer:
             stack: "list[Running]" = self.local.stack
         except AttributeError:
             stack = self.local.stack = [Running("", None, str(_ident()))]
+            self.stacks.append(stack)
         return stack
 
     def frame_of(self, running: Running, frame: "Any") -> "Any":
@@ -157,9 +159,8 @@ class Tracer:
         if size - self.inspected_at >= _NATIVE_STEP and not file.endswith(".pyc"):
             self.inspect(name, size)
 
-    def mark(self, line: int) -> None:
+    def mark(self, line: int, caller: "Any") -> None:
         """Called by instrumented code: a statement starts, ends (0), or is skipped (negative)."""
-        caller = _getframe(1)
         if line < 0:
             self.stream.send("skipped", -line)
         elif self.frame_of(self.stack()[-1], caller) is caller:
@@ -168,14 +169,6 @@ class Tracer:
     def finish(self) -> None:
         self.stream.add("path", *[entry for entry in sys.path if isinstance(entry, str)])
         self.reading("finish", str(len(sys.modules)))
-        # Submodules that a lazy package offers, such as scipy.stats, need no import of their own.
-        for name, module in list(sys.modules.items()):
-            members = namespace(module)
-            offered = members.get("__all__")
-            if "__getattr__" in members and "__path__" in members and type(offered) is list:
-                inside = (f"{name}.{each}" for each in offered if type(each) is str)
-                self.stream.add("offered", *[each for each in inside if each in sys.modules])
-        self.stream.flush()
 
     def note_draws(self) -> None:
         for family in self.generators.changed():

@@ -8,10 +8,12 @@ if TYPE_CHECKING:
     from typing import Any
 
 
-def install(stream: "Any") -> None:
+def install(tracer: "Any") -> None:
+    stream = tracer.stream
     _watch_compiling(stream)
     _watch_misses(stream)
     _watch_variables(stream)
+    _watch_scans(tracer)
 
 
 def watch_files(stream: "Any", root: str) -> None:
@@ -91,3 +93,20 @@ def _watch_variables(stream: "Any") -> None:
         return encoded
 
     environ.encodekey = encodekey
+
+
+def _watch_scans(tracer: "Any") -> None:
+    """The user's code that goes through the names, as for `SLURM_*`, depends on all of them."""
+    environ: "Any" = os.environ
+    original = environ.decodekey
+
+    def decodekey(key: "Any") -> "Any":
+        frame: "Any" = sys._getframe(1)
+        while frame.f_back is not None and frame.f_code.co_name == "__iter__":
+            frame = frame.f_back
+        if tracer.is_ours(frame.f_code.co_filename):
+            environ.decodekey = original
+            tracer.stream.add("variable", "IMPORTWEIGHT_JOB")  # Read as every variable.
+        return original(key)
+
+    environ.decodekey = decodekey

@@ -34,7 +34,7 @@ class Worker:
             if not forked:
                 self.tracer.stream.add("loaded", *sys.modules)
             self.tracer.reading("start", repr(_now()))
-            live.probe.watch.install(self.tracer.stream)
+            live.probe.watch.install(self.tracer)
             self.unhook = live.probe.hooks.install(live.probe, self.tracer)
 
     def phase(self, name: str) -> None:
@@ -59,6 +59,8 @@ class Worker:
             if self.forked:  # Only now, since touching the names copies their pages.
                 tracer.stream.add("loaded", *sys.modules)
             tracer.finish()
+            if not self.forked:
+                self.live.probe.lazy.describe(tracer.stream, self.live.probe.tracer.namespace)
 
     def retire(self) -> None:
         """It starts processes of its own, so it is a rank."""
@@ -69,14 +71,14 @@ class Worker:
         self.phase("work")
         self.describe(self.live.probe.contents.roots_of(process))
         self.report("busy")
-        if self.kind == "Process":
-            process.run = self.ending_with_result(process.run)
+        if self.kind in ("Process", "Pool"):
+            process.run = self.watching_its_end(process.run)
 
     def describe(self, roots: "Any") -> None:
         for fields in self.live.probe.contents.describe(roots):
             self.events.add(*fields)
 
-    def ending_with_result(self, run: "Any") -> "Any":
+    def watching_its_end(self, run: "Any") -> "Any":
         def probed() -> None:
             try:
                 run()
@@ -85,7 +87,7 @@ class Worker:
                 raise
             if self.keeps_back:
                 self.live.fault("sender-gone", "", "")
-            if self.live.worker is self and not self.results:
+            if self.kind == "Process" and self.live.worker is self and not self.results:
                 self.deliver(None, False)
 
         return probed
@@ -127,6 +129,8 @@ class Worker:
             self.events.send("result", size, tensors, shared, tensors and live.descriptor_limit())
             if last and live.probe.contents.failure_in(result):
                 live.fault("raised", *live.probe.contents.failure_in(result))
+            elif last and self.kind != "joblib":  # Its pickler takes nearly anything.
+                live.probe.payload.try_result(live, result)
             # A sender must outlive its tensors. Whether it would shows only if it goes on.
             self.keeps_back = last and may_keep_back and self.kind == "Process" and _mortal(tensors)
             if last:

@@ -3,12 +3,16 @@
 import ast
 from collections.abc import Iterable, Iterator
 
-from importweight.source.parsing import Parsed, dotted, last_name, root_name
+from importweight.source.parsing import Parsed, dotted, evaluated, last_name, root_name
+from importweight.source.trees import walk
 
 
 def assigned_paths(parsed: Parsed, nodes: Iterable[ast.AST]) -> Iterator[str]:
     """Absolute paths. One that ends in `*` stands for every name of its module or object."""
+    own = _filling_its_own_globals(parsed) if "globals()" in parsed.text else set()
     for node in nodes:
+        if node in own and "globals" in map(dotted, walk(node)):
+            continue
         if isinstance(node, ast.Global):
             yield from (f"{parsed.module}.{name}" for name in node.names)
         elif isinstance(node, ast.Attribute) and not isinstance(node.ctx, ast.Load):
@@ -22,6 +26,13 @@ def assigned_paths(parsed: Parsed, nodes: Iterable[ast.AST]) -> Iterator[str]:
                 key = node.args[1]
                 name = str(key.value) if isinstance(key, ast.Constant) else "*"
                 yield from _in_imported(parsed, node.args[0], name)
+
+
+def _filling_its_own_globals(parsed: Parsed) -> set[ast.AST]:
+    """A module may do that while it loads, and a lazy one as its names are asked for."""
+    lazy = (top for top in parsed.tree.body if getattr(top, "name", "") == "__getattr__")
+    nodes = [*evaluated(parsed.tree), *(node for top in lazy for node in walk(top))]
+    return {node for node in nodes if isinstance(node, ast.Call | ast.Subscript)}
 
 
 def _in_imported(parsed: Parsed, holder: ast.expr, name: str) -> Iterator[str]:

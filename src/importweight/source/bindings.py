@@ -43,7 +43,7 @@ def _import_line(
     elif isinstance(top, ast.Try | ast.TryStar):
         obstacle = "it is in a try block"
     elif top is not first:
-        obstacle = "it is in a conditional block"
+        obstacle = "it is inside another statement"
     elif isinstance(first, ast.ImportFrom) and first.module == "__future__":
         obstacle = "it is a __future__ import"
     elif lazy:

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from functools import cached_property
 from typing import Literal
 
-from importweight.model.trace import SCRIPT, Entry
+from importweight.model.trace import JOBLIB, SCRIPT, Entry
 from importweight.source.parsing import Function, Parsed, dotted, is_guard, last_name, statements
 from importweight.source.project import Project
 from importweight.source.references import bound_names
@@ -110,6 +110,8 @@ class _Search:
         sent = [keywords.get(key) for key in ("collate_fn", "worker_init_fn", "initializer")]
         if name in _RUNTIMES and (name != "DataLoader" or path.startswith("torch.")):
             self.found[Entry(_RUNTIMES[name], role="runtime", guessed=True)] = None
+        if name == "delayed" and path.startswith("joblib."):
+            self.found[JOBLIB] = None
         if name.endswith("DataLoader"):
             self.loaders += 1
             self.unresolved |= not self.follow(site, first or keywords.get("dataset"), "entry")

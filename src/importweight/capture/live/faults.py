@@ -28,7 +28,7 @@ _MISSING_ATTRIBUTE = re.compile(
 _MISSING_NAME = re.compile(r"^NameError: name '(\w+)' is not defined", re.M)
 _STOPS: dict[FaultKind, str] = {
     "large-payload": "Stopped before the parent pickled a payload too large to send.",
-    "unpicklable": "What the workers are sent cannot be pickled.",
+    "unpicklable": "What travels to or from the workers cannot be pickled.",
     "descriptor-limit": "Stopped where the job would run out of file descriptors.",
     "sender-gone": "A worker ends before its tensors have been received.",
     "missing-in-worker": "A worker cannot find a name that its parent has.",
