@@ -4,6 +4,7 @@ import pytest
 from support.projects import edits, heavy
 
 BIG = heavy(12)
+READER = BIG + "import os\nVALUE = os.getenv('GPU')"
 POOL = 'with mp.get_context("spawn").Pool(1) as pool: print(pool.apply_async(work).get(20))'
 # Worth moving under the guard, for the memory alone.
 WEIGHT = "[0] * 2_000_000"
@@ -143,6 +144,36 @@ UNSAFE = {
         {"model": BIG + "import os\nVALUE = 'GPU' in os.environ"},
         "reads GPU at import",
     ),
+    "a variable set by what the guard imports": (
+        late("", "from conf import configure; configure()"),
+        {"conf": "import os\ndef configure(): os.environ['GPU'] = '1'", "model": READER},
+        "reads GPU at import",
+    ),
+    "a variable set by the guard's import itself": (
+        late("", "import conf"),
+        {"conf": "import os\nos.environ['GPU'] = '1'", "model": READER},
+        "reads GPU at import",
+    ),
+    "a variable whose name is an argument": (
+        late("import os\ndef put(key=None):\n    if not key: key = 'A'\n    os.environ[key] = '1'", "put('GPU')"),
+        {"model": READER},
+        "reads GPU at import",
+    ),
+    "an import for annotations that comes first": (
+        guarded("import os, model\ndef go(m: model = 0):\n    from model import VALUE\n    print(VALUE)", main="os.environ['GPU'] = '1'; go()"),
+        {"model": READER},
+        "reads GPU at import",
+    ),
+    "a list among the options": (
+        guarded(f"import argparse\np = argparse.ArgumentParser()\np.add_argument('--t', default=[])\nargs = p.parse_args()\ndef more(t): return t.append(1), {WEIGHT}\nn = more(args.t)", "args.t"),
+        {},
+        "may change args",
+    ),
+    "a submodule that the guard only names": (
+        guarded("import model\ndef go(): model.size()", main="import zoo; print(zoo.net.size())"),
+        {"zoo/__init__": "", "zoo/net": BIG, "model": "import zoo.net\ndef size(): pass"},
+        "uses zoo.net",
+    ),
     "a folder that a decorator leaves": (
         guarded("import hydra, model\n@hydra.main()\ndef main(): print(model.VALUE)", main="main()"),
         {"hydra": "import os\ndef main(): return lambda f: lambda: (getattr(os, 'ch' + 'dir')('..'), f())", "model": BIG + "import os\nVALUE = os.path.abspath('.')"},
@@ -226,8 +257,8 @@ TAKERS = {
     "an argument": {"use.py": "import models\ndef build(zoo): zoo.size\nbuild(models)"},
     "import_module": {"use.py": "import importlib\nimportlib.import_module('models').size"},
     "a string": {"use.py": "import models\nTARGET = 'models.size'"},
-    "a star": {"use.py": "from models import *\nsize()"},
-    "a star that is passed on": {"use.py": "from models import *", "other.py": "import use"},
+    "a star": {"use.py": "from models import *\nif __name__ == '__main__': size()"},
+    "a star that is passed on": {"use.py": "from models import *"},
     "Hydra": {"conf/model.yaml": "model:\n  _target_: models.size\n"},
 }
 
@@ -296,6 +327,8 @@ HARMLESS = {
     "another variable": ("import os\nfrom model import size\nos.environ['A'] = '1'", "import os\nB = os.getenv('B')"),
     "a variable set before": ("import os\nos.environ['A'] = '1'\nfrom model import size", "import os\nA = os.getenv('A')"),
     "a change after the new place": ("import os\nfrom model import size\ndef later(): os.chdir('..')", "import os\nHERE = os.getcwd()"),
+    "a strict block": ("from model import size", "import warnings\ndef fit():\n    with warnings.catch_warnings(): warnings.simplefilter('error')"),
+    "a doctest's flag": ("from model import size\n'>>> 1  # doctest: +SKIP'", ""),
     "a timing decorator": ("from model import size", "import time\ndef timed(f):\n    def call(): return f(), time.time()\n    return call\n@timed\ndef fit(): pass"),
     "a function named eval": ("from model import size\ndef eval(): pass\ndef test(): eval()", ""),
 }  # fmt: skip

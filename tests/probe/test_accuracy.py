@@ -205,25 +205,13 @@ def test_a_lazy_name_is_needed_by_its_second_user_too(project, python):
     assert row(report, 2)["saves"]["private_bytes"] < MIB
 
 
-JOBLIB = """
-from joblib import Parallel, delayed
-import big, small
-def helper(): return small.size()
-def work():
-    helper()
-    return next(int(row.split()[1]) << 10 for row in open("/proc/self/status") if "RssAnon" in row)
-print(Parallel(2)([delayed(work)()])[0], big.size())
-"""
-
-
-def test_a_joblib_worker_has_what_its_function_uses_and_not_the_script(project):
-    project.write(big=heavy(60), small=heavy(20), train=JOBLIB)
-    real = int(project.python("train.py").out.split()[0])
-    report = project.report("train.py")
-    assert report["worker"]["private_bytes"] == pytest.approx(real, abs=3 * MIB)
-    assert (report["plan"]["edits"], "left out" in " ".join(report["notes"])) == ([], True)
-    project.write(train="import multiprocessing" + JOBLIB)
-    assert "may cost less" in " ".join(project.report("train.py", status=3)["notes"])
+def test_a_replay_says_that_it_is_no_model_of_joblibs_workers(project):
+    script = (
+        "import joblib\ndef work(): pass\ndef main(): joblib.Parallel(2)([joblib.delayed(work)()])"
+    )
+    project.write(train=script + GUARD)
+    for command in (["train.py"], ["check", "train.py", "--max-worker", "1g"]):
+        assert "joblib's workers do not import the script" in project.run(*command).flat
 
 
 def test_what_the_entries_import_as_they_work_is_named_as_missing(project):

@@ -162,3 +162,9 @@ def test_a_script_that_restarts_itself_never_reaches_its_guarded_block(project, 
     failure = project.measure(python=python).failure
     assert (failure.line, "restarts itself" in failure.message) == (4, True)
     assert not (project.root / "ran").exists()
+
+
+def test_a_thread_that_never_finishes_its_import_is_given_up_on(project):
+    script = "import threading\nthreading.Thread(target=__import__, args=['server']).start()"
+    project.write(server="import time\ntime.sleep(600)", train=script + GUARD)
+    assert project.measure().complete

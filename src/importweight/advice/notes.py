@@ -10,7 +10,7 @@ from importweight.model.live import Job
 from importweight.model.report import Projection
 from importweight.model.sizes import MIB, format_size
 from importweight.model.trace import JOBLIB, Trace
-from importweight.model.verdict import NO_ENTRY
+from importweight.model.verdict import NO_ENTRY, NOT_FOR_JOBLIB
 from importweight.model.wording import series
 
 _FAR_ABOVE = 1.5
@@ -52,9 +52,7 @@ def find_notes(graph: Graph, metric: Metric, projection: Projection) -> Iterator
 def _replay_notes(graph: Graph) -> Iterator[str]:
     trace = graph.trace
     if JOBLIB in trace.entries:
-        was_run = graph.script is not None and trace.modules[graph.script].own.seconds > 0
-        which = "so they may cost less than this" if was_run else "so it was left out"
-        yield f"joblib's workers do not import the script, {which}."
+        yield NOT_FOR_JOBLIB
     if late := sorted(set(_imported_while_working(graph))) if trace.complete else []:
         yield f"Not counted: the entries import {series(late, 3)} as they work. `run` weighs that."
 

@@ -174,8 +174,8 @@ def _named_submodules(graph: Graph, source: SourceFile) -> Iterator[tuple[int, i
     # `from a.b import c` may move away from a use of `a.b`. `import a.b` goes along with it.
     plain = [each.target for each in bindings if each.value != each.target]
     paths = {(absolute(b, use.path), b.target) for b in bindings for use in b.uses}
-    late = [p[1:] for each in source.definitions for p in each.paths if p.startswith("@")]
-    paths.update((path, "") for path in late)
+    late = [*source.guard_paths, *(path for each in source.definitions for path in each.paths)]
+    paths.update((path[1:], "") for path in late if path.startswith("@"))
     for path, own in paths:
         module = graph.module_named(path)
         name = graph.trace.modules[module].name if module is not None else ""

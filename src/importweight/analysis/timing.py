@@ -81,10 +81,9 @@ class Timing:
 
     @cached_property
     def seeds_at_import(self) -> bool:
-        loaded = (self.code.files[file] for file in self.graph.modules_of)
         return any(
             "seed" in statement.effect or self._may_seed((source, p) for p in statement.calls)
-            for source in loaded
+            for source in self.graph.trace.sources
             for statement in source.statements
         )
 
@@ -93,8 +92,7 @@ class Timing:
 
         Such a place is the top of the guard, for which this is None, or a function that it calls.
         """
-        source = name.source
-        uses = [use for use in name.binding.uses if use.place != "annotation"]
+        source, uses = name.source, name.binding.uses
         if source.file != self.graph.trace.target.file or self.lazy:
             return
         if not uses or any(use.holder == source.guard_line for use in uses):
@@ -116,10 +114,9 @@ class Timing:
     def _disturbed_at_import(self) -> set[tuple[int, str]]:
         """Each aspect with the script's line, or with 0 if another file disturbs it."""
         found: set[tuple[int, str]] = set()
-        for file in self.graph.modules_of:
-            source = self.code.files[file]
+        for source in self.graph.trace.sources:  # The guard may import those that no worker does.
             for statement in source.statements:
-                line = statement.line if file == self.graph.trace.target.file else 0
+                line = statement.line if source.file == self.graph.trace.target.file else 0
                 called = self.code.called_by(source, statement).definitions
                 aspects = set(statement.disturbs).union(*(each.disturbs for _, each in called))
                 found.update((line, aspect) for aspect in aspects)

@@ -15,7 +15,8 @@ from importweight.model.baseline import Weight
 from importweight.model.check import Budget, BudgetName
 from importweight.model.cost import Metric
 from importweight.model.sizes import MIB, format_size
-from importweight.model.trace import Trace
+from importweight.model.trace import JOBLIB, Trace
+from importweight.model.verdict import NOT_FOR_JOBLIB
 from importweight.model.wording import count
 
 GROWTH_ALLOWANCE = 5 * MIB
@@ -54,6 +55,8 @@ def blind_spots(trace: Trace, settings: Settings, metric: Metric, steadied: bool
             "a Dataset or task imported inside a function would add. Name it in the settings: "
             'entries = ["data:MyDataset"].'
         )
+    if trace.mode == "replay" and JOBLIB in trace.entries:
+        yield NOT_FOR_JOBLIB
     for name in settings.forbid:
         if name in trace.misses:
             yield f"The worker looks for {name}, and may load it wherever it is installed."

@@ -11,10 +11,9 @@ from importweight.model.environments import find_interpreter
 from importweight.model.errors import UsageError
 from importweight.model.facts import SourceFile
 from importweight.model.request import Request
-from importweight.model.trace import JOBLIB, SCRIPT, Entry, Target, Trace
+from importweight.model.trace import SCRIPT, Entry, Target, Trace
 from importweight.source.entries import find_entries
 from importweight.source.facts import describe
-from importweight.source.joblib import carried_by, is_the_only_pool
 from importweight.source.parsing import Parsed
 from importweight.source.project import Project
 
@@ -36,11 +35,9 @@ class Program:
         self.project = open_project(request.root, self.interpreter, self.search_path, overlay)
         self.main_path, name = (script, script.stem) if script else self._locate_main()
         self.main = self.project.read(self.main_path, name)
+        self.reruns_main = bool(script) or name.rpartition(".")[2] != "__main__"
+        """spawn never runs a package's __main__.py again."""
         self.facts = Facts(self.project)
-        self._joblib_entries = self._find_joblib_entries()
-        is_package_main = not script and name.rpartition(".")[2] == "__main__"
-        self.reruns_main = not (is_package_main or self._joblib_entries)
-        """spawn never runs a package's __main__.py again, and joblib no script at all."""
 
     @property
     def target(self) -> Target:
@@ -62,27 +59,12 @@ class Program:
         return self.project.closure([*filter(None, [self.main]), *starts, *loaded], later=True)
 
     def entries(self, files: list[Parsed]) -> tuple[Entry, ...]:
-        if self._joblib_entries:
-            return self._joblib_entries
         found = find_entries(self.project, files, self.main if self.reruns_main else None)
         if not self.reruns_main and self.main:
             found = [entry for entry in found if entry.module != self.main.module]
         if self.request.entries:
             found = [entry for entry in found if entry.role != "entry"]
         return (*map(self._named_entry, self.request.entries), *found)
-
-    def _find_joblib_entries(self) -> tuple[Entry, ...]:
-        """Empty unless all the program's workers are surely joblib's."""
-        if self.main is None or self.request.entries:
-            return ()
-        files = self.project.closure([self.main], later=True)
-        if not (any("joblib" in parsed.text for parsed in files) and is_the_only_pool(files)):
-            return ()
-        found = find_entries(self.project, files, self.main)
-        if JOBLIB not in found or not any(entry.role == "entry" for entry in found):
-            return ()
-        own = [entry.name or "" for entry in found if entry.module == SCRIPT]
-        return (*found, *carried_by(self.facts.of(self.main), own))
 
     def _named_entry(self, text: str) -> Entry:
         module, _, name = text.partition(":")

@@ -5,6 +5,10 @@ from importweight.model.sizes import format_size
 from importweight.model.wording import count
 
 NO_ENTRY = "No entry is known, so savings are upper bounds. Name the Dataset with --entry."
+NOT_FOR_JOBLIB = (
+    "joblib's workers do not import the script, so they may cost less than this, and edits to it "
+    "save them nothing. `importweight run` weighs them."
+)
 
 _LIMITS = {
     "limit": "the limit is {}",

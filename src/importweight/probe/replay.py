@@ -12,7 +12,7 @@ if TYPE_CHECKING:
 
 _exit, _getframe, _getpid, _sleep = os._exit, sys._getframe, os.getpid, time.sleep
 _LINGER_SECONDS = 10
-_THREAD_SECONDS = 0.02
+_THREAD_SECONDS, _STALLED_LOOKS = 0.02, 250
 
 
 def main(probe: "Any") -> None:
@@ -163,10 +163,13 @@ def _import_entry(stream: "Any", module: str, name: str, required: bool) -> None
 
 def _wait_for_threads(tracer: "Any") -> None:
     """A thread that the script started may still be importing, and a worker pays for that too."""
-    quiet = 0
-    while _thread._count() and quiet < 2:
+    idle = stalled = position = 0
+    while _thread._count() and idle < 2 and stalled < _STALLED_LOOKS:
         _sleep(_THREAD_SECONDS)
-        quiet = 0 if any(stack[1:] for stack in tracer.stacks) else quiet + 1
+        idle = 0 if any(stack[1:] for stack in tracer.stacks) else idle + 1
+        # A module that serves for ever must not hold us up.
+        stalled = stalled + 1 if tracer.stream.position == position else 0
+        position = tracer.stream.position
 
 
 def _report(stream: "Any", error: BaseException) -> None:

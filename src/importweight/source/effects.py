@@ -74,6 +74,7 @@ def judge(
     changed: set[str] = set()
     receivers: set[str] = set()
     handed: set[str] = set()
+    options: set[str] = set()
     writes = starts_workers = False
     for node in nodes:
         if isinstance(node, ast.Attribute | ast.Subscript) and not isinstance(node.ctx, ast.Load):
@@ -95,7 +96,9 @@ def judge(
                     effect = effect or _assigns_outside(origins, node.args[0])
             elif _may_change_arguments(parsed, node):
                 for argument in (*node.args, *(each.value for each in node.keywords)):
-                    handed |= set() if _is_option(origins, argument) else origins.of(argument)
+                    (options if _is_option(origins, argument) else handed).update(
+                        origins.of(argument)
+                    )
             if _sets_state(origins, node):
                 effect = effect or f"calls {dotted(node.func) or name}()"
             builds = builds or _builds(parsed, node)
@@ -106,7 +109,7 @@ def judge(
         changes=tuple(sorted(_roots(changed) & variables)),
         touches=tuple(sorted(_roots(receivers | handed) & variables)),
         alters=_globals(origins, changed | receivers),
-        hands=_globals(origins, handed),
+        hands=_globals(origins, handed | options),
         alters_arguments=not _roots(changed | receivers).isdisjoint(parameters),
         alters_self="self" in _roots(changed),
         builds=builds,
@@ -121,7 +124,7 @@ def _is_made_by(origins: Origins, node: ast.expr, makers: re.Pattern[str]) -> bo
 
 
 def _is_option(origins: Origins, node: ast.expr) -> bool:
-    """`args.lr` is a string or a number, so whoever gets it cannot change `args`."""
+    """`args.lr` is seldom more than a string, so a library is taken not to change it."""
     return isinstance(node, ast.Attribute) and _is_made_by(origins, node.value, _PARSING)
 
 

@@ -60,7 +60,7 @@ def describe(parsed: Parsed, read_only: str = "") -> SourceFile:
         statements=facts,
         definitions=(*_definitions(origins, references, variables), *_assigned(facts)),
         late_imports=tuple(sorted({target for targets in late for target in targets})),
-        guard_paths=_paths([each for each in references if each.guarded]),
+        guard_paths=_guard_paths(parsed, references, guarded),
         exports=tuple(_exports(parsed)),
         seeds=tuple(
             sorted(effects.seeded_generators(parsed, calls if "seed" in parsed.text else ()))
@@ -130,6 +130,17 @@ def _kind(
 
 def _paths(references: list[Reference]) -> tuple[str, ...]:
     return tuple(sorted({each.path for each in references}))
+
+
+def _guard_paths(
+    parsed: Parsed, references: list[Reference], nodes: list[ast.AST]
+) -> tuple[str, ...]:
+    """What the guard imports for itself is given as an absolute path too."""
+    own = {n: v for node in nodes if isinstance(node, Import) for n, v in parsed.bound_by(node)}
+    paths = {each.path for each in references if each.guarded}
+    parts = [path.partition(".") for path in paths]
+    paths.update(f"@{own[root]}{dot}{rest}" for root, dot, rest in parts if root in own)
+    return tuple(sorted(paths))
 
 
 def _variables(parsed: Parsed) -> set[str]:

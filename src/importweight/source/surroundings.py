@@ -75,18 +75,22 @@ def observed(origins: Origins, nodes: list[ast.AST]) -> tuple[str, ...]:
 
 def disturbed(origins: Origins, nodes: Iterable[ast.AST]) -> tuple[str, ...]:
     parsed, found = origins.parsed, set[str]()
+    scoped: set[ast.AST] = set()  # A filter set under catch_warnings ends with that block.
     for node in nodes:
         if isinstance(node, ast.Call):
-            found.update(_disturbed_by_call(origins, node))
+            aspects = _disturbed_by_call(origins, node)
+            found.update(each for each in aspects if each != "strictness" or node not in scoped)
         elif isinstance(node, ast.Attribute | ast.Subscript) and not isinstance(node.ctx, ast.Load):
             holder = node.value if isinstance(node, ast.Subscript) else node
             if access := _variable_access(node):
                 found.add(_keyed("environment", origins, access[1]))
             elif kind := _ASSIGNED.get(parsed.absolute(holder)):
                 found.add(kind)
-        elif isinstance(node, ast.withitem):
-            maker = getattr(node.context_expr, "func", node.context_expr)
-            found.update(["tensors"] * (parsed.absolute(maker) == "torch.device"))
+        elif isinstance(node, ast.With):
+            values = (item.context_expr for item in node.items)
+            makers = [parsed.absolute(each.func) for each in values if isinstance(each, ast.Call)]
+            found.update(["tensors"] * ("torch.device" in makers))
+            scoped.update(walk(node) if "warnings.catch_warnings" in makers else ())
     return tuple(sorted(found))
 
 
@@ -159,7 +163,9 @@ def _files(origins: Origins, arguments: list[ast.expr]) -> Iterator[str]:
 
 
 def _text(origins: Origins, node: ast.expr) -> str:
-    """The string that `node` is, or that it is a name for."""
+    """The string that `node` is, or that it is a global name for."""
+    if dotted(node) in origins.local:
+        return ""
     value, *others = origins.assigned_to(node) or [node]
     text = value.value if isinstance(value, ast.Constant) and not others else None
     return text[:200] if isinstance(text, str) else ""

@@ -46,8 +46,9 @@ def find_takings(
             takers.append((path, parsed))
     found: set[Taking] = set()
     for path, parsed in takers:
-        is_imported = path.stem == "__init__" or os.fsencode(path.stem) in imported
         file = project.relative(path) or path.name
+        is_script = file == script or bool(parsed and parsed.guard)
+        is_imported = not is_script or os.fsencode(path.stem) in imported
         for named, line in _paths(parsed, is_imported) if parsed else _named_in_configuration(path):
             taken = offers.along(named)
             found.update(Taking(home, name, file, line) for home, name in taken if home != file)
@@ -113,7 +114,7 @@ def _paths(parsed: Parsed, is_imported: bool) -> Iterator[tuple[str, int]]:
 
 
 def _needed_from_star(parsed: Parsed) -> set[str]:
-    """A file that nobody imports needs only the names that it mentions and does not import."""
+    """A script that nobody imports needs only the names that it mentions and does not import."""
     if _LOOKS_UP_NAMES.search(parsed.text):
         return {"*"}
     tops = (node for node in parsed.tree.body if isinstance(node, Import))

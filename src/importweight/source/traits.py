@@ -17,7 +17,7 @@ _IN_TEXT = {
 }
 _NAMES_IN_STRINGS = re.compile(
     r"modules\[__name__\]|^\S.*\b(locals|vars)\(\)|\b(c?[pP]rofile|pdb)\.run\(|import __main__"
-    r"|[\"']from __main__ import|\bdoctest\b",
+    r"|[\"']from __main__ import|\b(import|from) doctest\b",
     re.M,
 )
 
