@@ -1,12 +1,15 @@
 """Our own time and memory as an all first-party project grows from 2,000 to 20,000 modules."""
 
 import random
+import statistics
 from collections.abc import Iterator
 from pathlib import Path
 
 from benchmarks.timing import TOOL, Row, Usage, run_command, scratch
 
 PER_PACKAGE, IMPORTS_EACH = 100, 9
+PAIRS = 5
+CALLS = {"script": ["train.py", "--save", "t.json"], "saved trace": ["t.json"]}
 # The peak of our process alone: wait4 would count the worker too.
 OWN_PEAK = """
 import atexit, importweight.cli
@@ -16,25 +19,30 @@ importweight.cli.main()
 
 
 def run() -> Iterator[Row]:
-    found = {size: _measure(size) for size in (2000, 6000, 20_000)}
-    for at, what in enumerate(("script", "saved trace")):
-        small, large = found[2000][at], found[20_000][at]
-        yield f"6,000 modules, {what}: our peak MiB", found[6000][at].peak_mib, 200
-        yield f"20,000 / 2,000 modules, {what}: time", large.seconds / small.seconds, 12
-        yield f"20,000 / 2,000 modules, {what}: memory", large.peak_mib / small.peak_mib, 12
+    with scratch() as top:
+        small, middle, large = (_prepare(top / str(size), size) for size in (2000, 6000, 20_000))
+        for what, arguments in CALLS.items():
+            yield f"6,000 modules, {what}: our peak MiB", _measure(middle, arguments).peak_mib, 200
+            pairs = [(_measure(large, arguments), _measure(small, arguments)) for _ in range(PAIRS)]
+            for at, unit in enumerate(("time", "memory")):
+                ratio = statistics.median(a[at] / b[at] for a, b in pairs)
+                yield f"20,000 / 2,000 modules, {what}: {unit}", ratio, 12
+            seconds = statistics.median(usage.seconds for usage, _ in pairs)
+            yield f"20,000 modules, {what}: seconds", seconds, None
 
 
-def _measure(size: int) -> list[Usage]:
-    with scratch() as folder:
-        write_project(folder, size)
-        run_command(folder, [TOOL[0], "-m", "compileall", "-q", "."])
-        found = []
-        for arguments in (["train.py", "--save", "t.json"], ["t.json"]):
-            usage = run_command(folder, [TOOL[0], "-c", OWN_PEAK, *arguments])
-            if "inside main()" not in usage.output:
-                raise RuntimeError(f"There was no plan:\n{usage.output}")
-            found.append(usage._replace(peak_mib=int(usage.output.split()[-1]) / 1024))
-        return found
+def _prepare(folder: Path, size: int) -> Path:
+    folder.mkdir()
+    write_project(folder, size)
+    run_command(folder, [TOOL[0], "-m", "compileall", "-q", "."])
+    return folder
+
+
+def _measure(folder: Path, arguments: list[str]) -> Usage:
+    usage = run_command(folder, [TOOL[0], "-c", OWN_PEAK, *arguments])
+    if "inside main()" not in usage.output:
+        raise RuntimeError(f"There was no plan:\n{usage.output}")
+    return usage._replace(peak_mib=int(usage.output.split()[-1]) / 1024)
 
 
 def write_project(folder: Path, size: int) -> None:
