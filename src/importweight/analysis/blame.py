@@ -2,7 +2,7 @@
 
 from collections import deque
 
-from importweight.analysis.graph import Line
+from importweight.analysis.graph import Line, place_of
 from importweight.analysis.packages import heaviest_shares
 from importweight.analysis.savings import Savings
 from importweight.model.cost import Metric
@@ -85,15 +85,13 @@ def _keeper(
     heaviest = max(modules, key=lambda node: graph.size(node, metric))
     if heaviest in for_entries:
         return "entries"
-    without = graph.loaded.difference(savings.saving.below(line.node))
-    places = {name.node: name.key[:2] for name in graph.names.values()}
-    places.update((step.node, place) for place, step in graph.steps.items())
-    pending, seen = deque([heaviest]), {heaviest}
+    pending, seen = deque([heaviest]), {heaviest, *savings.saving.below(line.node)}
     while pending:
         node = pending.popleft()
-        if node in places and places[node] != (line.source.file, line.facts.line):
-            return "{}:{}".format(*places[node])
-        new = [each for each in graph.predecessors[node] if each in without and each not in seen]
+        place = place_of(graph.owners[node]) if node in graph.owners else None
+        if place and place != (line.source.file, line.facts.line):
+            return "{}:{}".format(*place)
+        new = [n for n in graph.predecessors[node] if n in graph.loaded and n not in seen]
         seen.update(new)
         pending += new
     return None

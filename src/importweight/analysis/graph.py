@@ -54,6 +54,10 @@ class Step:
     node: int
 
 
+def place_of(owner: Name | Step) -> tuple[str, int]:
+    return owner.source.file, owner.line.line if isinstance(owner, Name) else owner.facts.line
+
+
 class Graph:
     """The first nodes are Trace.modules, by the same index."""
 
@@ -181,6 +185,12 @@ class Graph:
             position -= 1
         found = statements[position] if position >= 0 else None
         return found if found and line <= found.facts.end_line else None
+
+    @cached_property
+    def owners(self) -> dict[int, Name | Step]:
+        """The names and steps by their nodes."""
+        both: list[Name | Step] = [*self.names.values(), *self.steps.values()]
+        return {each.node: each for each in both}
 
     @cached_property
     def _spans(self) -> dict[str, tuple[list[int], list[Line | Step]]]:

@@ -10,7 +10,7 @@ from dataclasses import dataclass, field
 from functools import cached_property
 
 from importweight.analysis.gains import Gains
-from importweight.analysis.graph import Name, Step
+from importweight.analysis.graph import Name, Step, place_of
 from importweight.analysis.guarding import plan_guarding
 from importweight.analysis.names import Objection, object_to_names
 from importweight.analysis.safety import find_risks
@@ -167,7 +167,3 @@ class Planner:
                     found.add(other)
                     pending.append(other)
         return found, []
-
-
-def place_of(cut: Cut) -> Place:
-    return cut.source.file, cut.line.line if isinstance(cut, Name) else cut.facts.line

@@ -3,7 +3,8 @@
 from collections import defaultdict
 from collections.abc import Iterator
 
-from importweight.analysis.plan import Cut, Place, Planner, place_of
+from importweight.analysis.graph import place_of
+from importweight.analysis.plan import Cut, Place, Planner
 from importweight.analysis.savings import saving_tree
 from importweight.model.cost import Cost
 from importweight.model.report import Refusal

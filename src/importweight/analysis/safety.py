@@ -33,7 +33,6 @@ class _Risks:
         self.graph = savings.graph
         self.trace = savings.graph.trace
         self.kept = kept
-        self.names = {name.node: name for name in self.graph.names.values()}
         self.found: dict[Name, str] = {}
         self.flagged: set[int] = set()
         self.flagged_loads: set[int] = set()
@@ -47,8 +46,8 @@ class _Risks:
             if node in seen or node in self.kept or (within is not None and node not in within):
                 continue
             seen.add(node)
-            if node in self.names:
-                self.found.setdefault(self.names[node], reason)
+            if isinstance(name := self.graph.owners.get(node), Name):
+                self.found.setdefault(name, reason)
             pending += self.graph.predecessors[node]
 
     def flag_first_importers(self, module: int, reason: str) -> None:

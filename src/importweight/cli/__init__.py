@@ -23,7 +23,8 @@ COMMANDS = {
     "run": "weigh the workers of a real job",
     "explain": "name the cause in a crash log",
 }
-_OBJECTS_A_COLLECTION = 50_000  # Nearly all that we build lives until we exit.
+# Nearly all that we build lives until we exit, so what survives a collection is then left alone.
+_COLLECTION_THRESHOLDS = (50_000, 1000)
 
 
 def main(argv: Sequence[str] | None = None) -> NoReturn:
@@ -88,7 +89,7 @@ def _prepare_process() -> None:
         if number is not None and signal.getsignal(number) == signal.SIG_DFL:
             signal.signal(number, signal.default_int_handler)
     sys.unraisablehook = _repeat_lost_interrupt
-    gc.set_threshold(_OBJECTS_A_COLLECTION)
+    gc.set_threshold(*_COLLECTION_THRESHOLDS)
 
 
 def _repeat_lost_interrupt(lost: "sys.UnraisableHookArgs") -> None:
