@@ -3,7 +3,17 @@
 import sys
 from importlib import import_module
 
-NAMES = ("startup", "overhead", "profilers", "scaling", "throughput", "check", "review", "explain")
+NAMES = (
+    "startup",
+    "overhead",
+    "profilers",
+    "scaling",
+    "throughput",
+    "check",
+    "review",
+    "explain",
+    "memory",
+)
 
 
 def main(names: list[str]) -> None:
