@@ -64,7 +64,7 @@ class Parsed:
 
     @cached_property
     def guard(self) -> ast.If | None:
-        return next((node for node in reversed(self.tree.body) if _is_main_guard(node)), None)
+        return next((node for node in reversed(self.tree.body) if is_main_guard(node)), None)
 
     def origin(self, node: ast.ImportFrom) -> str:
         """The absolute name of the module in `from module import ...`."""
@@ -162,7 +162,7 @@ def root_name(node: ast.AST) -> str:
 
 def is_guard(node: ast.AST) -> TypeGuard[ast.If]:
     """True for an `if` whose body a spawned worker never runs."""
-    return _is_main_guard(node) or is_skipped_block(node)
+    return is_main_guard(node) or is_skipped_block(node)
 
 
 def is_skipped_block(node: ast.AST) -> bool:
@@ -173,7 +173,7 @@ def is_skipped_block(node: ast.AST) -> bool:
     return (dotted(test.left), type(test.ops[0]), other) == ("__name__", ast.NotEq, "__mp_main__")
 
 
-def _is_main_guard(node: ast.AST) -> TypeGuard[ast.If]:
+def is_main_guard(node: ast.AST) -> TypeGuard[ast.If]:
     return isinstance(node, ast.If) and _needs_main(node.test)
 
 
