@@ -21,7 +21,7 @@ def test_text_ends_with_the_next_command(tmp_path):
     done = explain(tmp_path / "crash.log")
     assert done.returncode == 0
     assert "memory-limit (certain) at fit.py:14" in done.stdout
-    assert "\nTry: importweight lean -- python D:\\lab\\fit.py\n" in done.stdout
+    assert "\nTry: importweight lean --write -- python D:\\lab\\fit.py\n" in done.stdout
     assert done.stdout.endswith("Next: importweight D:\\lab\\fit.py --workers 2\n")
 
 

@@ -45,10 +45,10 @@ def test_rays_kill_is_certain_and_its_count_is_not_the_jobs():
         ("I ran python fit.py and it broke\n", "fit.py"),
     ],
 )
-def test_error_1455_gets_the_paging_file_and_then_lean(typed, job):
+def test_error_1455_gets_lean_and_then_the_paging_file(typed, job):
     finding = explain_text(typed + windows(IMPORTING, PAGING)).findings[0]
-    assert finding.cure.index("sysdm.cpl") < finding.cure.index("importweight lean")
-    assert finding.cure_command == f"importweight lean -- python {job}"
+    assert finding.cure.index("importweight lean") < finding.cure.index("sysdm.cpl")
+    assert finding.cure_command == f"importweight lean --write -- python {job}"
 
 
 def test_the_paging_file_is_offered_only_when_it_ran_out():

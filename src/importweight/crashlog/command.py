@@ -24,7 +24,7 @@ def measuring_command(code: Code, processes: LoggedJob) -> str:
 
 
 def lean_command(processes: LoggedJob) -> str:
-    return f"importweight lean -- {_job(processes)}"
+    return f"importweight lean --write -- {_job(processes)}"
 
 
 def _job(processes: LoggedJob) -> str:

@@ -5,11 +5,15 @@ from importweight.model.findings import Code
 GUARD = '`if __name__ == "__main__":`'
 _WORKERS_SKIP = '`if __name__ != "__mp_main__":`'
 ENLARGE_PAGING_FILE = (
-    "The quickest way out is a larger paging file. Press Win+R and run `sysdm.cpl`. Go to "
+    "To make room at once, enlarge the paging file. Press Win+R and run `sysdm.cpl`. Go to "
     "Advanced, Performance Settings, Advanced, Change. Untick the automatic size, choose Custom "
     "size on a drive with free space, and raise both sizes. Press Set, and restart Windows."
 )
-TRY_LEAN = "`importweight lean` tries your job with workers that load only what they touch."
+_LEAN = "Put `importweight lean --write --` before your command."
+GPU_COUNTS_AS_COMMIT = (
+    "On Windows, GPU memory counts as commit too, so the parent will grow once it trains. A "
+    "smaller batch or model leaves more for the workers, but does not shrink their imports."
+)
 TRY_RUN = "`importweight run` shows what each worker holds."
 NEW_DEFAULT = (
     "If this code worked on an older Python, the likely reason is that Python 3.14 changed the "
@@ -28,9 +32,9 @@ _HEALTH_CHECK = (
 # "" is a code's cure wherever nothing more is known. The others are for narrower cases.
 CURES: dict[Code, dict[str, str]] = {
     "memory-limit": {
-        "": "Make each worker cheaper: stop it importing what only the parent uses. Leave such an "
-        f"import where it is in the script, under {_WORKERS_SKIP}, so that workers skip it "
-        "(`importweight fix` does that). Else start fewer workers.",
+        "": f"{_LEAN} It stops workers importing what only the parent uses, gives them fewer "
+        "native threads, and lets them share large NumPy arrays. To skip an import by hand, put "
+        f"it under {_WORKERS_SKIP}. Else start fewer workers.",
         "ray": "Run fewer tasks or actors at once on each node: ask for more for each, as in "
         "`@ray.remote(num_cpus=2)` or `@ray.remote(memory=BYTES)`. Else make each load less, or "
         "use a node with more memory.",
@@ -61,7 +65,9 @@ CURES: dict[Code, dict[str, str]] = {
         "data in a file that each worker maps, or in one shared tensor.",
     },
     "native-threads": {
-        "": "Set `{switches}` before the job starts. In `worker_init_fn` it is too late.",
+        "": f"{_LEAN} It limits the workers' threads, and the parent keeps its own. To limit "
+        "every process, set `{switches}` before the job starts. In `worker_init_fn` it is too "
+        "late.",
     },
     "optional-backend": {"": "If the job does not use {backend}, set `{switch}`."},
     "writable-sections": {
@@ -75,9 +81,11 @@ CURES: dict[Code, dict[str, str]] = {
         "pool": "Make the {kind} once, and keep it.",
     },
     "large-payload": {
-        "": "Send a path and open the file in the worker (a `numpy.memmap` is pickled whole too), "
-        "or put the data in one tensor, which is shared. A smaller batch does not help.",
-        "mapped": "Keep only its path, open it in the worker, and drop it in `__getstate__`.",
+        "": f"{_LEAN} Workers then share a large NumPy array or `numpy.memmap` through a file. "
+        "For other data, send a path and open the file in the worker, or put the data in one "
+        "tensor, which is shared. A smaller batch does not shrink what a worker starts with.",
+        "mapped": f"{_LEAN} Workers then map the file themselves. Or keep only its path, open it "
+        "in the worker, and drop it in `__getstate__`.",
     },
     "unpicklable": {
         "": "Create it in the worker: open handles on first use, and drop them in `__getstate__`. "
@@ -160,13 +168,29 @@ CURES: dict[Code, dict[str, str]] = {
         "": "Rename `{file}`, and change your own imports of it. If it is a folder, rename that.",
     },
     "serial-start": {
-        "": "Send less at the start: pass a path and read the file in the worker, or put the data "
-        "on a queue once all workers have been started.",
+        "": f"{_LEAN} It sends the data another way, so that workers start together. Or pass a "
+        "path and read the file in the worker.",
     },
     "threads-forbidden": {
         "": "Update the container runtime: Docker before 20.10.10 forbids the call (`clone3`) with "
         "which newer images start threads. One run with `--security-opt seccomp=unconfined`, "
         "which turns that filter off, confirms it. Fewer threads or workers do not help.",
+    },
+    "inherited-handle": {
+        "": "Open it in each worker, on first use or in `worker_init_fn`, and not before the "
+        "workers start.",
+    },
+    "device-tensor": {
+        "": "Keep the tensors of a Dataset, a task and a result on the CPU, and move each batch "
+        "to the device in the parent.",
+    },
+    "socket-path-limit": {
+        "": "Set `TMPDIR` to a short path, such as `/tmp`, before the job starts.",
+    },
+    "shared-memory-manager": {
+        "": "No firm cure is known. Fewer workers, or NumPy arrays in place of many small "
+        "tensors, give the manager less to do. On Linux, torch needs no manager unless your code "
+        'calls `set_sharing_strategy("file_system")`. `num_workers=0` avoids it.',
     },
 }
 

@@ -32,6 +32,10 @@ Code = Literal[
     "shadowed-module",
     "threads-forbidden",
     "serial-start",
+    "inherited-handle",
+    "device-tensor",
+    "socket-path-limit",
+    "shared-memory-manager",
 ]
 
 

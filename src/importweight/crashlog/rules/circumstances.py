@@ -9,8 +9,8 @@ from importweight.crashlog.rules.suspicion import Suspicion
 from importweight.findings.catalogue import (
     ENLARGE_PAGING_FILE,
     FORK_AS_BEFORE,
+    GPU_COUNTS_AS_COMMIT,
     NEW_DEFAULT,
-    TRY_LEAN,
 )
 
 _NEVER_UNDER_FORK = ("missing-guard", "missing-in-worker", "module-level-work")
@@ -21,7 +21,7 @@ _PICKLED = ("unpicklable", "large-payload")
 def with_circumstances(suspicion: Suspicion, log: Log) -> Suspicion:
     cause, cure = suspicion.cause, suspicion.cure
     if _used_up_commit(suspicion, log):
-        cure = f"{ENLARGE_PAGING_FILE} That only makes room. {cure} {TRY_LEAN}"
+        cure = f"{cure} {GPU_COUNTS_AS_COMMIT} {ENLARGE_PAGING_FILE}"
         return replace(suspicion, cure=cure, cure_command=lean_command(log.processes))
     if log.processes.new_default and _fork_avoids(suspicion, log):
         return replace(suspicion, cause=f"{cause} {NEW_DEFAULT}", cure=f"{cure} {FORK_AS_BEFORE}")

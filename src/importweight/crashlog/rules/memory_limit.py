@@ -12,7 +12,6 @@ from importweight.findings.catalogue import cure_for
 from importweight.model.explanation import Confidence
 
 _CURE = cure_for("memory-limit")
-_AT_IMPORT = f"{_CURE} A smaller batch or a better GPU will not help."
 _AT_MODULE_LEVEL = cure_for("memory-limit", "statement")
 
 
@@ -88,7 +87,7 @@ def _at_import(failure: LoggedError, log: Log, exhausted: bool) -> Suspicion:
     shown = tuple(sorted(dict.fromkeys(quotes), key=lambda quote: quote.line))
     confidence: Confidence = "certain" if exhausted else "likely"
     is_work = frame is not None and not stack.tangled and frame == module_level_statement(stack)
-    cure = _AT_MODULE_LEVEL if is_work else _AT_IMPORT
+    cure = _AT_MODULE_LEVEL if is_work else _CURE
     return Suspicion("memory-limit", confidence, cause, cure, shown, frame)
 
 
