@@ -3,9 +3,12 @@
 import ast
 from collections.abc import Iterable, Iterator
 
+from msgspec.structs import replace
+
 from importweight.model.trace import Entry, InnerImport
+from importweight.source.entries.import_calls import modules_imported_by
 from importweight.source.entries.names import CodePlace, Resolver
-from importweight.source.parsing import Function, Import, Parsed
+from importweight.source.parsing import Function
 from importweight.source.trees import walk
 
 _CALLED_IN_WORKER = ("__setstate__", "__getitem__", "__getitems__", "__iter__", "__call__", "run")
@@ -20,22 +23,19 @@ def find_inner_imports(names: Resolver, entries: Iterable[Entry]) -> tuple[Inner
         for pair in _starts(names, entry)
     ]
     seen = set(pending)
-    found: dict[tuple[str, int, str, str], InnerImport] = {}
+    found: dict[InnerImport, bool] = {}  # Each import, and whether some way to it is sure.
     for site, is_always in pending:
         assert site.function is not None
         sure = set(_surely_run(site.function.body)) if is_always else set()
         for node in walk(site.function):
-            if isinstance(node, Import):
-                for module, name in _imported(site.parsed, node):
-                    key = (site.parsed.file, node.lineno, module, name)
-                    if key not in found or node in sure:
-                        text = site.parsed.quote(node)
-                        found[key] = InnerImport(module, name, *key[:2], text, node in sure)
+            for each in _imports_made_by(site, node):
+                key = replace(each, always=False)
+                found[key] = found.get(key, False) or (each.always and node in sure)
             callee = names.callee(site, node) if isinstance(node, ast.Call) else None
             if callee and (callee, node in sure) not in seen:
                 seen.add((callee, node in sure))
                 pending.append((callee, node in sure))
-    return tuple(found.values())
+    return tuple(replace(each, always=always) for each, always in found.items())
 
 
 def _starts(names: Resolver, entry: Entry) -> Iterator[tuple[CodePlace, bool]]:
@@ -64,10 +64,17 @@ def _surely_run(block: list[ast.stmt]) -> Iterator[ast.AST]:
             return
 
 
-def _imported(parsed: Parsed, node: Import) -> Iterator[tuple[str, str]]:
-    for alias in node.names:
-        yield (
-            (parsed.origin(node), alias.name)
-            if isinstance(node, ast.ImportFrom)
-            else (alias.name, "")
-        )
+def _imports_made_by(site: CodePlace, node: ast.AST) -> Iterator[InnerImport]:
+    """Here `always` says whether running the node surely makes that import."""
+    parsed = site.parsed
+    if isinstance(node, ast.Import):
+        for alias in node.names:
+            yield InnerImport(alias.name, "", parsed.file, node.lineno, parsed.quote(node), True)
+    elif isinstance(node, ast.ImportFrom):
+        module, text = parsed.origin(node), parsed.quote(node)
+        for alias in node.names:
+            yield InnerImport(module, alias.name, parsed.file, node.lineno, text, True)
+    elif isinstance(node, ast.Call):
+        for each in modules_imported_by(site, node):
+            text = ast.unparse(node)
+            yield InnerImport(each.name, "", parsed.file, node.lineno, text, each.is_sure)
