@@ -67,7 +67,7 @@ def test_an_update_keeps_other_platforms_and_ignores_noise(project):
 
 def test_another_platforms_baseline_judges_nothing(project):
     write_job(project, settings=GROWTH.format("10%")).write({BASELINE_FILE: baseline(ELSEWHERE)})
-    with pytest.raises(UsageError, match="Nothing was judged"):
+    with pytest.raises(UsageError, match="no budget that could be judged"):
         check(project)
     result = project.run("check", "--max-worker", "1g")
     assert result.status == 0

@@ -21,6 +21,7 @@ from importweight.budget.judge import (
     budget_metric,
     describe_best_case,
     judge,
+    limits_of_forbid,
     misspellings,
     steadying_variables,
 )
@@ -130,10 +131,12 @@ def _judged(
     budgets = judge(summary, settings, replace(script.question, metric=metric), earlier)
     failure = outline.failure or earlier.failure
     if not failure and budgets and all(each.verdict == "unknown" for each in budgets):
+        reasons = " ".join(each.message for each in budgets)
         raise UsageError(
-            f"Nothing was judged for {script.name}: {earlier.why_not} Its only budget is "
-            "max-growth; a max-worker budget needs nothing to compare with."
+            f"{script.name} has no budget that could be judged. {reasons} A max-worker budget "
+            "needs nothing but the worker."
         )
+    notes += limits_of_forbid(outline, budgets)
     over = any(each.verdict == "over" for each in budgets)
     causes: tuple[Cause, ...] = ()
     next_command = None

@@ -17,10 +17,10 @@ from importweight.model.check import Budget, Cause
 from importweight.model.cost import Metric
 from importweight.model.report import Edit
 from importweight.model.sizes import MIB
-from importweight.model.trace import SCRIPT, InnerImport, Trace
+from importweight.model.trace import SCRIPT, InnerImport, Trace, package_name
 from importweight.plan.lean_estimate import with_lean_outlook
 from importweight.plan.planner import Planner, Rules
-from importweight.storage.summary import TraceSummary, package_name, prefixes_of
+from importweight.storage.summary import TraceSummary, prefixes_of
 from importweight.wording import place, series
 
 _MOST_HEAVY, _MOST_LINES, _MOST_FORBIDDEN = 3, 5, 10

@@ -10,7 +10,8 @@ from importweight.graph.nodes import ImportNode, StatementNode
 from importweight.model.baseline import Weight
 from importweight.model.cost import Metric
 from importweight.model.sizes import MIB
-from importweight.storage.summary import TraceSummary, package_name
+from importweight.model.trace import package_name
+from importweight.storage.summary import TraceSummary
 
 # A record rounds each package to a whole MiB, and leaves out those that round to less than two.
 _ROUNDING = 3 * MIB // 2

@@ -2,7 +2,7 @@
 
 import difflib
 import sys
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from importlib.machinery import PathFinder
 from typing import Literal
 
@@ -10,15 +10,16 @@ from msgspec.structs import replace
 
 from importweight.config.settings import Settings
 from importweight.findings.doubts import run_command, uncounted_imports
-from importweight.findings.verdict import NOT_FOR_JOBLIB
+from importweight.findings.verdict import NOT_FOR_JOBLIB, describe_total
 from importweight.graph.projection import Question, project
 from importweight.model.baseline import Earlier
 from importweight.model.check import Budget, BudgetName
 from importweight.model.cost import Metric
+from importweight.model.report import Projection
 from importweight.model.sizes import MIB
 from importweight.model.trace import JOBLIB, Trace
 from importweight.storage.summary import TraceSummary, prefixes_of
-from importweight.wording import count, format_size, place
+from importweight.wording import count, format_size, place, series
 
 GROWTH_ALLOWANCE = 5 * MIB
 """Growth below this never fails: a tenth of a small worker is one module of the library."""
@@ -106,21 +107,56 @@ def _budgets(
     if settings.max_worker is not None:
         yield _limit("max-worker", "A worker takes", worker, settings.max_worker)
     if settings.max_total is not None:
-        job = count(projection.workers, "worker")
-        job = (
-            f"{projection.ranks} ranks of {job}"
-            if projection.ranks > 1
-            else f"The parent and {job}"
-        )
-        yield _limit("max-total", f"{job} take", projection.total_bytes, settings.max_total)
+        yield _total(summary, projection, settings.max_total)
     if settings.max_growth is not None:
         yield _growth(worker, settings.max_growth, earlier)
     for name in dict.fromkeys(settings.forbid):
-        prefixes = prefixes_of(name, trace)
-        if any(f"{module}.".startswith(prefixes) for module in summary.loaded):
-            yield Budget("forbid", "over", f"Every worker imports {name}.", module=name)
-        else:
-            yield Budget("forbid", "within", f"No worker imports {name}.", module=name)
+        yield _forbidden(summary, name)
+
+
+def _total(summary: TraceSummary, projection: Projection, limit: int) -> Budget:
+    trace, workers = summary.outline, count(projection.workers, "worker")
+    job = f"The parent and {workers}"
+    if projection.ranks > 1:
+        job = f"{projection.ranks} ranks of {workers}"
+    budget = _limit("max-total", f"{job} take", projection.total_bytes, limit)
+    if budget.verdict == "over" and trace.plain_worker:
+        # The lines that are named as causes are a worker's, and would not explain this excess.
+        message = f"{budget.message} {describe_total(projection)} A parent is never lean."
+        return replace(budget, message=message)
+    lacks_parent = summary.is_lean and not (trace.job or trace.plain_worker)
+    if budget.verdict == "within" and lacks_parent:
+        message = "Not judged: this trace of a lean worker lacks the parent's cost. Save it again."
+        return replace(budget, verdict="unknown", message=message)
+    return budget
+
+
+def _forbidden(summary: TraceSummary, name: str) -> Budget:
+    """A pass says no more than was seen: one worker, for as long as it was watched."""
+    trace = summary.outline
+    prefixes = prefixes_of(name, trace)
+    if any(f"{module}.".startswith(prefixes) for module in summary.loaded):
+        return Budget("forbid", "over", f"Every worker imports {name}.", module=name)
+    branches = [
+        place(each.file, each.line)
+        for each in trace.inner_imports
+        if f"{each.module}.{each.name}.".startswith(prefixes)
+    ]
+    message = f"The measured worker did not import {name}."
+    if branches:
+        message += f" One that reaches {series(branches)} may."
+    return Budget("forbid", "within", message, module=name)
+
+
+def limits_of_forbid(trace: Trace, budgets: Sequence[Budget]) -> Iterator[str]:
+    """A replay runs no task and unpickles no argument, and either can import anything."""
+    absent = [each.module for each in budgets if each.module and each.verdict == "within"]
+    if absent and trace.mode == "replay":
+        yield (
+            f"The job itself was not run. Its workers may still import {series(absent)} to "
+            "unpickle an object that they are sent, or as they work. To judge a real worker, run "
+            f"`{run_command(trace)}` and give job.json to `check`."
+        )
 
 
 def _limit(setting: BudgetName, who: str, size: int, limit: int) -> Budget:

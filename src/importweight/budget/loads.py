@@ -10,8 +10,7 @@ from importweight.graph.packages import chain_to
 from importweight.graph.savings import Savings
 from importweight.model.cost import Metric
 from importweight.model.report import Link
-from importweight.model.trace import INTERPRETER
-from importweight.storage.summary import package_name
+from importweight.model.trace import INTERPRETER, package_name
 
 
 @dataclass(frozen=True, eq=False)

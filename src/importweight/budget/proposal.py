@@ -4,8 +4,7 @@ import math
 
 from importweight.graph.projection import Question, project
 from importweight.model.sizes import MIB
-from importweight.model.trace import ENTRIES, SCRIPT, Trace
-from importweight.storage.summary import package_name
+from importweight.model.trace import ENTRIES, SCRIPT, Trace, package_name
 
 HEADROOM = 0.15
 _LEAST_HEADROOM = 10 * MIB

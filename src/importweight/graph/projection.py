@@ -92,18 +92,30 @@ def project(trace: Trace, question: Question, worker: Cost | None = None) -> Pro
 
 
 def exceeds_process_limit(trace: Trace) -> bool:
-    """The parent imports all that a worker does, so no edit helps."""
+    """The parent imports all that a plain worker does, so no edit helps."""
     limit = trace.machine.process_limit_bytes
-    return limit is not None and trace.worker.size("commit") > limit
+    plain = trace.plain_worker.cost if trace.plain_worker else trace.worker
+    return limit is not None and plain.size("commit") > limit
 
 
-def _demand(trace: Trace, ranks: int, worker: Cost | None, metric: Metric) -> _Demand:
-    parent, each = trace.worker.size(metric), (worker or trace.worker).size(metric)
-    shared = (trace.shared_bytes or 0) if metric == "private" else 0
-    if job := trace.job:
-        parent, each = job.parent.size(metric), max(job.worker.size(metric) + each - parent, 0)
-        shared = max(shared, job.shared_memory_bytes)  # A worker's shared pages may include it.
-    return _Demand(ranks, parent, each, shared)
+def _demand(trace: Trace, ranks: int, edited: Cost | None, metric: Metric) -> _Demand:
+    """`edited` is the traced worker's cost after an edit."""
+    each = (edited or trace.worker).size(metric)
+    if trace.job:
+        # The job is counted by its own figure for a worker, less what the edit saves.
+        saving = trace.worker.size(metric) - each
+        each = max(trace.job.worker.size(metric) - saving, 0)
+    return _Demand(ranks, trace.parent.size(metric), each, _shared_bytes(trace, metric))
+
+
+def _shared_bytes(trace: Trace, metric: Metric) -> int:
+    """These figures overlap, so the largest stands for them all."""
+    figures = [trace.job.shared_memory_bytes] if trace.job else []
+    if metric == "private":
+        figures.append(trace.shared_bytes or 0)
+        if trace.plain_worker:  # The parent maps the libraries that lean workers skip.
+            figures.append(trace.plain_worker.shared_bytes or 0)
+    return max(figures, default=0)
 
 
 def _workers(trace: Trace, question: Question) -> tuple[int, Literal["given", "cpus", "job"]]:

@@ -19,6 +19,10 @@ ENTRIES = -2
 WORK = -3
 
 
+def package_name(module: str) -> str:
+    return "__main__" if module == SCRIPT else module.partition(".")[0]
+
+
 class Target(Struct, frozen=True):
     """What was measured."""
 
@@ -155,6 +159,15 @@ class Failure(Struct, frozen=True):
     line: int | None = None
 
 
+class PlainWorker(Struct, frozen=True):
+    """The same worker without lean_workers.py. It imports all that the parent does."""
+
+    cost: Cost
+    shared_bytes: int | None
+    packages: dict[str, Cost]
+    """The own cost of each top-level package."""
+
+
 class Trace(Struct, frozen=True, kw_only=True):
     format: str = FORMAT
     version: int = VERSION
@@ -206,6 +219,15 @@ class Trace(Struct, frozen=True, kw_only=True):
     inner_imports: tuple[InnerImport, ...] = ()
     unpicklable: tuple[Fault, ...] = ()
     """The lambdas and local functions that the source gives to workers."""
+    plain_worker: PlainWorker | None = None
+    """Only in a replay of a lean worker."""
+
+    @property
+    def parent(self) -> Cost:
+        """A replay starts no parent, so it counts one as a worker that skips nothing."""
+        if self.job:
+            return self.job.parent
+        return self.plain_worker.cost if self.plain_worker else self.worker
 
     @property
     def knows_entries(self) -> bool:
@@ -231,6 +253,14 @@ class Trace(Struct, frozen=True, kw_only=True):
     @property
     def main_source(self) -> SourceFile | None:
         return next((each for each in self.sources if each.file == self.target.file), None)
+
+    def package_costs(self) -> dict[str, Cost]:
+        """The own cost of each top-level package."""
+        costs: dict[str, Cost] = {}
+        for module in self.modules:
+            package = package_name(module.name)
+            costs[package] = costs[package] + module.own if package in costs else module.own
+        return costs
 
     def label(self, index: int) -> str:
         """A module's name as its author knows it."""

@@ -1,12 +1,10 @@
 """The little of a Trace that a verdict needs, so that a cached one need not decode the rest."""
 
-from collections import defaultdict
-
 from msgspec import Struct
 from msgspec.structs import replace
 
 from importweight.model.cost import Cost
-from importweight.model.trace import SCRIPT, Trace
+from importweight.model.trace import Trace
 from importweight.wording import plain_distribution
 
 
@@ -17,12 +15,10 @@ class TraceSummary(Struct, frozen=True):
     packages: dict[str, Cost]
     imports: tuple[str, ...]
     """The modules that the user's own files import."""
+    is_lean: bool
 
 
 def summarize(trace: Trace) -> TraceSummary:
-    costs = defaultdict(list)
-    for module in trace.modules:
-        costs[module.name.partition(".")[0]].append(module.own)
     outline = replace(
         trace, modules=(), edges=(), statements=(), sources=(), takings=(), thread_pools=(),
         libraries=(), variables=(), opened=(), listed=(),
@@ -30,8 +26,9 @@ def summarize(trace: Trace) -> TraceSummary:
     return TraceSummary(
         outline,
         tuple(module.name for module in trace.modules if not module.failed),
-        {package_name(name): trace.worker.total(own) for name, own in costs.items()},
+        trace.package_costs(),
         _imports(trace),
+        trace.is_lean,
     )
 
 
@@ -41,10 +38,6 @@ def _imports(trace: Trace) -> tuple[str, ...]:
     named = (modules[edge.imported] for edge in trace.edges if edge.importer in ours)
     loaded = (module for module in modules if module.parent in ours)
     return tuple(sorted({module.name for module in (*named, *loaded) if not module.failed}))
-
-
-def package_name(module: str) -> str:
-    return "__main__" if module == SCRIPT else module.partition(".")[0]
 
 
 def prefixes_of(forbidden: str, trace: Trace) -> tuple[str, ...]:

@@ -131,8 +131,9 @@ def _check_header(text: str, name: str) -> None:
 def _has_possible_sizes(trace: Trace) -> bool:
     """A worker that weighs nothing would pass every budget. Only a failed one may be unweighed."""
     machine, job = trace.machine, trace.job
-    processes = [trace.worker, *([job.parent, job.worker] if job else [])]
+    processes = [trace.worker, trace.parent, *([job.worker] if job else [])]
     sizes = [
+        trace.plain_worker.shared_bytes if trace.plain_worker else 0,
         *(size for each in processes for size in (each.private_bytes, each.commit_bytes)),
         *(trace.shared_bytes, job.shared_memory_bytes if job else 0),
         *(machine.available_bytes, machine.swap_bytes, machine.commit_bytes),
@@ -154,6 +155,8 @@ def _is_consistent(trace: Trace) -> bool:
         *(each.module for each in trace.libraries),
     ]
     costs = [trace.worker, *(m.own for m in trace.modules), *(s.own for s in trace.statements)]
+    if plain := trace.plain_worker:
+        costs += [plain.cost, *plain.packages.values()]
     job = trace.job
     if job:
         costs += [job.parent, job.worker, *(c for g in job.groups for c in (g.worker, g.peak))]

@@ -13,7 +13,7 @@ from importweight.capture.replay.program import Program
 from importweight.capture.watcher import Outcome, Watcher
 from importweight.config.request import Request
 from importweight.model.sizes import KIB, MIB
-from importweight.model.trace import DATA_LOADER, SCRIPT, Doubt, Entry, Trace
+from importweight.model.trace import DATA_LOADER, SCRIPT, Doubt, Entry, PlainWorker, Trace
 from importweight.source.descriptions import is_small, with_sources
 from importweight.source.facts import describe
 from importweight.source.marks import marks
@@ -57,7 +57,7 @@ def replay(
             Launch(plan.entries, inner, plan.marked, plan.machine, variation, outcome.lean),
             chores=[],
         )
-        outcome.trace = _with_inputs_of(plain, outcome.trace)
+        outcome.trace = _with_plain_worker(plain, outcome.trace)
     uncached = outcome.unsaved_source if outcome.unsaved_source > _NOTABLE_COMPILING else 0
     trace = replace(
         outcome.trace,
@@ -73,10 +73,12 @@ def replay(
     return outcome
 
 
-def _with_inputs_of(plain: Trace, lean: Trace) -> Trace:
-    """The plain run makes the lean one's instructions, so what it read can change the result."""
+def _with_plain_worker(plain: Trace, lean: Trace) -> Trace:
+    """The plain worker stands for the parent, which skips nothing."""
     return replace(
         lean,
+        plain_worker=PlainWorker(plain.worker, plain.shared_bytes, plain.package_costs()),
+        # The plain run makes the lean one's instructions, so what it read can change the result.
         variables=tuple(sorted({*plain.variables, *lean.variables})),
         opened=tuple(sorted({*plain.opened, *lean.opened})),
         listed=tuple(sorted({*plain.listed, *lean.listed})),
