@@ -8,10 +8,11 @@ from itertools import accumulate
 from importweight.findings.doubts import uncounted_imports
 from importweight.findings.verdict import NO_ENTRY, NOT_FOR_JOBLIB, commit_hint
 from importweight.graph.graph import Graph
+from importweight.graph.script_use import workers_import_script
 from importweight.model.cost import Metric
 from importweight.model.live import SERVERS, Group, Job
 from importweight.model.sizes import MIB
-from importweight.model.trace import JOBLIB, Trace
+from importweight.model.trace import Trace
 from importweight.wording import format_size, series
 
 _NEWEST_TORCH = (2, 14)
@@ -76,7 +77,7 @@ def _newer_torch(trace: Trace) -> Iterator[str]:
 
 def _replay_notes(graph: Graph) -> Iterator[str]:
     trace = graph.trace
-    if JOBLIB in trace.entries:
+    if not workers_import_script(trace):
         yield NOT_FOR_JOBLIB
     if late := sorted(set(_imported_while_working(graph))) if trace.complete else []:
         yield (f"Workers may import {series(late, 3)} as they work, which only `run` counts.")
@@ -97,7 +98,7 @@ def _is_sent_work(group: Group) -> bool:
 
 
 def _has_loader_without_steps(job: Job) -> bool:
-    loaders = [each for each in job.groups if each.kind == "DataLoader" and not each.purpose]
+    loaders = [each for each in job.groups if each.is_loader and not each.purpose]
     return bool(loaders) and not any(each.pace for each in loaders)
 
 

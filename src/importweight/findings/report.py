@@ -32,6 +32,7 @@ from importweight.graph.graph import Graph
 from importweight.graph.packages import find_packages
 from importweight.graph.projection import Question, choose_metric, project
 from importweight.graph.savings import Savings
+from importweight.graph.script_use import workers_import_script
 from importweight.model.cost import Cost
 from importweight.model.report import Report, Worker
 from importweight.model.trace import Trace
@@ -74,19 +75,22 @@ def make_report(
     """`verified` is what a worker was measured to cost after the planner's edits."""
     graph, trace = savings.graph, savings.graph.trace
     metric = choose_metric(trace, question.metric)
+    is_script_unused = planner is None and not workers_import_script(trace)
     planner = planner or Planner(savings, metric, Rules())
     plan = write_plan(planner)
+    if is_script_unused:  # No edit to it, and no import that it skips, saves a worker anything.
+        plan = replace(plan, edits=(), refused=(), worker=trace.worker.for_report())
     if verified is not None:
         plan = replace(plan, worker=verified.for_report(), verified=True)
     plan = replace(plan, max_workers=project(trace, question, plan.worker).max_workers)
-    if planner.rules.style == "skip" and trace.complete:
+    if planner.rules.style == "skip" and trace.complete and not is_script_unused:
         local = graph.cost_with(
             Planner(savings, metric, Rules(style="local", dropped=planner.rules.dropped)).kept
         ).for_report()
         if graph.cost_with(planner.kept).size(metric) - local.size(metric) >= MIN_SAVING:
             plan = replace(plan, local_worker=local)
     floor_parts = tuple(divide_floor(graph, metric))
-    if trace.complete:
+    if trace.complete and not is_script_unused:
         plan = with_lean_outlook(plan, graph, metric, floor_parts)
     projection = project(trace, question)
     imports = blame_imports(savings, metric, planner.kept)

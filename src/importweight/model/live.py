@@ -1,28 +1,21 @@
 """What only a real job can show: its groups of workers, what they were sent, and what failed."""
 
-from typing import Literal
+from typing import TYPE_CHECKING, Literal
 
 from msgspec import Struct
 
 from importweight.model.cost import Cost
 from importweight.model.findings import Finding
 from importweight.model.machine import StartMethod
+from importweight.probe import kinds, servers
 
-Kind = Literal[
-    "DataLoader",
-    "Pool",
-    "ProcessPoolExecutor",
-    "joblib",
-    "Process",
-    "Manager",
-    "uvicorn",
-    "gunicorn",
-    "Celery",
-    "Dask",
-    "unknown",
-]
-SERVERS: tuple[Kind, ...] = ("uvicorn", "gunicorn", "Celery", "Dask")
+SERVERS = tuple(servers.SERVERS)
 """Their workers return no results. They are weighed once their app is loaded."""
+WORKER_KINDS = tuple(each.name for each in kinds.KINDS if each.role != kinds.RANK)
+if TYPE_CHECKING:
+    Kind = str
+else:
+    Kind = Literal[(*WORKER_KINDS, *SERVERS, "unknown")]
 Purpose = Literal["preparing", "checking"]
 """Why workers did not end the run: they prepare data, or do Lightning's sanity check."""
 
@@ -135,6 +128,14 @@ class Group(Struct, frozen=True, kw_only=True):
     fork_server: ForkServer | None = None
     blocked_seconds: float = 0.0
     """How long the parent took to start one, and could start no other."""
+
+    @property
+    def row(self) -> kinds.WorkerKind:
+        return kinds.kind_named(self.kind)
+
+    @property
+    def is_loader(self) -> bool:
+        return self.row.role == kinds.LOADER
 
     @property
     def result_descriptors(self) -> int:

@@ -59,7 +59,7 @@ def _patch_fork(live: "Any") -> None:
 
     def fork_worker(kind: str) -> "Any":
         with live.parent.lock():
-            ticket = live.parent.announce(live.parent.server_factory(kind), "fork", ())
+            ticket = live.parent.announce(live.parent.server_factory(kind), "fork")
         pid = fork()
         if pid == 0:
             live.probe.worker.begin(live, ticket, True)

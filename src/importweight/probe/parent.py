@@ -9,18 +9,10 @@ TYPE_CHECKING = False
 if TYPE_CHECKING:
     from typing import Any
 
-_KINDS = (
-    ("torch.utils.data", "_worker_loop", "DataLoader"),
-    (".pool", "worker", "Pool"),
-    ("concurrent.futures", "_process_worker", "ProcessPoolExecutor"),
-    ("loky", "_process_worker", "joblib"),
-    (".managers", "_run_server", "Manager"),
-    ("torch.multiprocessing", "_wrap", "rank"),
-)
-_DECLARING = tuple(kind for _, _, kind in _KINDS)
 _MAIN_THREAD = _thread.get_ident()
 _RLock = vars(_thread)["RLock"]  # Bound now, because gevent replaces it.
 _MOST_TRACED = 32
+_DEFAULT_PREFETCH = 2
 _MOST_SUBMISSIONS = 200000
 
 
@@ -30,7 +22,10 @@ class FactoryState:
     def __init__(self, number: int, frames: "list[object]") -> None:
         self.number = number
         self.frames = frames
-        self.kind = self.method = self.purpose = ""
+        self.kind: "Any" = None  # Its row in `kinds`, once it has started a process.
+        self.method = self.purpose = self.dataset = ""
+        self.prefetch = 0
+        self.recycles = False
         self.watch: "Any" = None
         self.weighed_task = False
         self.declared = 1
@@ -40,6 +35,7 @@ class FactoryState:
 class Parent:
     def __init__(self, live: "Any") -> None:
         self.live = live
+        self.kinds = live.probe.kinds
         self.pid = 0
         self.factories: "dict[object, tuple[Any, FactoryState]]" = {}
         self.serials: "dict[int, int]" = {}
@@ -73,48 +69,49 @@ class Parent:
             self.factories[key] = (watcher, FactoryState(self.count, frames))
         return self.factories[key][1]
 
-    def server_factory(self, kind: str) -> FactoryState:
+    def server_factory(self, server: str) -> FactoryState:
         """A server may start workers from a thread of its own, while the user's line waits."""
-        factory = self.factory((kind,))
+        factory = self.factory((server,))
         if not factory.kind:
-            factory.kind = kind
+            factory.kind = self.kinds.kind_named(server)
             factory.frames = self.live.frames(sys._current_frames().get(_MAIN_THREAD))
         return factory
 
-    def find_factory(self, process: "Any") -> "tuple[FactoryState, tuple[object, ...]]":
-        """Also its prefetch factor, its Dataset's class and whether it recycles its workers."""
-        target = process._target
-        home, name = (str(getattr(target, key, "")) for key in ("__module__", "__name__"))
-        kind = next((kind for part, end, kind in _KINDS if part in home and name == end), "Process")
-        loader = _local_of("loader", "_num_workers") if kind == "DataLoader" else None
+    def find_factory(self, process: "Any") -> FactoryState:
+        """The loader, pool, server or line that is starting `process`."""
+        kind = self.kinds.kind_of(process)
         server = "" if self.live.is_trial else self.live.probe.servers.kind_of_caller(self.live)
-        details: "tuple[object, ...]" = ()
-        if loader is not None:
-            factory = self.factory(loader)
-            factory.declared = getattr(loader, "num_workers", 1)
-            self.iterated[id(_local_of("self", "_num_workers"))] = factory
-            prefetch = getattr(loader, "prefetch_factor", None) or 2
-            details = (prefetch, type(loader.dataset).__name__, 0)
-        elif hasattr(type(target), "workloop"):  # billiard's pool, which Celery builds on.
-            pool = _local_of("self", "_processes")
-            factory = self.factory(process if pool is None else pool)
-            factory.declared = getattr(pool, "_processes", 1)
-            kind, details = factory.kind or server or "Pool", (0, "", int(bool(target.maxtasks)))
+        starter = _local_of("self", kind.count_attribute) if kind.count_attribute else None
+        if kind.role == self.kinds.LOADER and starter is not None:
+            factory = self.loader_factory(kind, starter)
+        elif hasattr(type(process._target), "workloop"):  # billiard's, which Celery builds on.
+            factory = self.factory(process if starter is None else starter)
+            factory.recycles = bool(process._target.maxtasks)
         elif server:
-            factory, kind = self.server_factory(server), server
-        elif kind in ("Pool", "ProcessPoolExecutor", "joblib"):
+            return self.server_factory(server)
+        elif kind.role == self.kinds.POOL:
+            # A pool replaces workers from a thread that knows its queue of tasks, and not the pool.
             factory = self.factory(process._args[0])
-            owner = _local_of("self", "_processes" if kind == "Pool" else "_max_workers")
-            if not factory.started and owner is not None:
-                factory.declared = owner._processes if kind == "Pool" else owner._max_workers
-            details = (0, "", int(kind == "Pool" and bool(process._args[4])))
+            factory.recycles = bool(getattr(starter, "_maxtasksperchild", factory.recycles))
         else:
             factory = self.factory(tuple(self.factory(process).frames))
-        factory.kind = kind
-        return factory, details
+        if starter is not None and not factory.started:
+            factory.declared = getattr(starter, kind.count_attribute)
+        factory.kind = factory.kind or (self.kinds.kind_named(server) if server else kind)
+        return factory
+
+    def loader_factory(self, kind: "Any", iterator: "Any") -> FactoryState:
+        """A loader makes a new iterator for each epoch, and that starts the workers."""
+        loader = _local_of("loader", kind.count_attribute)
+        factory = self.factory(iterator if loader is None else loader)
+        factory.declared = getattr(iterator, kind.count_attribute)
+        factory.prefetch = getattr(loader, "prefetch_factor", None) or _DEFAULT_PREFETCH
+        factory.dataset = type(getattr(loader, "dataset", None)).__name__
+        self.iterated[id(iterator)] = factory
+        return factory
 
     def announce(
-        self, factory: FactoryState, method: str, details: "Any", family: str = "multiprocessing"
+        self, factory: FactoryState, method: str, family: str = "multiprocessing"
     ) -> "tuple[Any, ...]":
         """Returns the ticket by which the new process knows what it is."""
         live, events, kind = self.live, self.live.events, factory.kind
@@ -122,11 +119,8 @@ class Parent:
             self.introduce()
         if not factory.started:
             factory.method = method
-            details = details or (0, "", 0)
-            events.add("factory", factory.number, kind, method, factory.declared, *details)
-            events.add("made", factory.number, *factory.frames)
-            events.add("globals", *live.probe.contents.set_globals())
-        if not factory.started or kind == "DataLoader":
+            self.describe(factory)
+        if not factory.started or kind.role == self.kinds.LOADER:
             factory.purpose = live.probe.prelude.purpose_of(live, kind)
             if factory.purpose:
                 live.probe.prelude.forbid_training(live)
@@ -134,9 +128,18 @@ class Parent:
         self.count += 1
         weight = live.meter.read()
         events.send("start", self.count, factory.number, factory.purpose, time.time(), *weight)
-        is_first_round = factory.started <= factory.declared or kind not in _DECLARING
-        traced = is_first_round and factory.started <= _MOST_TRACED
-        return os.getpid(), self.count, kind, traced, factory.purpose, family
+        # Workers that replace others import the same, so only the first round is traced.
+        is_counted = kind.role not in (self.kinds.PROCESS, self.kinds.OTHER)
+        is_replacement = is_counted and factory.started > factory.declared
+        traced = not is_replacement and factory.started <= _MOST_TRACED
+        return os.getpid(), self.count, kind.name, traced, factory.purpose, family
+
+    def describe(self, factory: FactoryState) -> None:
+        events, number = self.live.events, factory.number
+        details = (factory.declared, factory.prefetch, factory.dataset, int(factory.recycles))
+        events.add("factory", number, factory.kind.name, factory.method, *details)
+        events.add("made", number, *factory.frames)
+        events.add("globals", *self.live.probe.contents.set_globals())
 
     def introduce(self) -> None:
         live, main = self.live, sys.modules["__main__"]
@@ -164,11 +167,15 @@ def install(live: "Any") -> None:
         (_patch_processes, live.in_families("process")),
         (_patch_context, live.in_families("context")),
         (_patch_preparation, (*live.in_families("spawn"), *loky)),
-        (_patch_loader, ("torch.utils.data.dataloader",)),
         (_patch_pool, live.in_families("pool")),
         (_patch_executor, ("concurrent.futures.process",)),
     ):
         live.after_loading(names, patch, parent)
+    for kind in parent.kinds.KINDS:
+        if kind.loader_class:
+            live.after_loading(
+                (kind.loader_class.partition(":")[0],), _patch_loader, (parent, kind)
+            )
 
 
 def _patch_processes(module: "Any", parent: Parent) -> None:
@@ -185,8 +192,8 @@ def _patch_processes(module: "Any", parent: Parent) -> None:
             return start(self)  # type: ignore[no-any-return]
         method = getattr(self, "_start_method", None) or _default_start_method(family)
         with parent.lock():
-            factory, details = parent.find_factory(self)
-            live.local.ticket = parent.announce(factory, method, details, family)
+            factory = parent.find_factory(self)
+            live.local.ticket = parent.announce(factory, method, family)
             serial = parent.serials[id(self)] = live.local.ticket[1]
             live.local.first_of = factory if factory.started == 1 else None
         try:
@@ -238,16 +245,19 @@ def _patch_preparation(module: "Any", parent: Parent) -> None:
     original = parent.live.wrap(module, "get_preparation_data", probed)
 
 
-def _patch_loader(module: "Any", parent: Parent) -> None:
+def _patch_loader(module: "Any", argument: "tuple[Parent, Any]") -> None:
+    parent, kind = argument
+
     def probed(self: "Any", *args: "Any", **kwargs: "Any") -> None:
         factory = parent.factory(self)
         original(self, *args, **kwargs)
-        workers = getattr(self, "num_workers", 0)
+        workers = getattr(self, kind.count_argument, 0)
         dataset = id(getattr(self, "dataset", None))
         parent.live.events.send("loader", factory.number, workers, dataset, *factory.frames)
 
     parent.live.events.send("torch")
-    original = parent.live.wrap(module.DataLoader, "__init__", probed)
+    loader_class = getattr(module, kind.loader_class.partition(":")[2])
+    original = parent.live.wrap(loader_class, "__init__", probed)
 
 
 def _patch_pool(module: "Any", parent: Parent) -> None:

@@ -6,17 +6,15 @@ TYPE_CHECKING = False
 if TYPE_CHECKING:
     from typing import Any
 
-_POOLS = ("Pool", "ProcessPoolExecutor", "joblib")
 
-
-def purpose_of(live: "Any", kind: str) -> str:
+def purpose_of(live: "Any", kind: "Any") -> str:
     """Why workers that start now must not end the run: `preparing` or `checking`. Else empty."""
     if live.trial:
         return ""
-    if kind == "DataLoader":
+    if kind.role == live.probe.kinds.LOADER:
         live.has_loader = live.has_loader or not _is_checking(live)
         return "checking" if _is_checking(live) else ""
-    is_early = kind in _POOLS and not live.has_loader and not live.worker
+    is_early = kind.role == live.probe.kinds.POOL and not live.has_loader and not live.worker
     return "preparing" if is_early and _speaks_of_a_loader(live) else ""
 
 

@@ -37,7 +37,7 @@ def _patch(module: "Any", argument: "Any") -> None:
 
     def probed(self: "Any", *args: "Any", **kwargs: "Any") -> "Any":
         worker = live.worker
-        if worker and worker.kind == kind and worker.state == "starting":
+        if worker and worker.kind.name == kind and worker.state == "starting":
             worker.begin_serving(_app_of(self))
         return original(self, *args, **kwargs)
 

@@ -78,7 +78,7 @@ def _notice(live: "Any", error: Exception, receiving: bool) -> None:
     elif receiving and "rebuild_storage" in text and isinstance(error, (EOFError, OSError)):
         if not (live.worker or _is_ending()):
             live.fault("sender-gone", "", text)
-    elif receiving and live.worker and live.worker.kind != "Process":
+    elif receiving and live.worker and not live.worker.is_plain:
         live.fault("unstarted", type(error).__name__, text)
 
 

@@ -8,25 +8,22 @@ if TYPE_CHECKING:
     from typing import Any
 
 _getframe, _now = sys._getframe, time.time
-_LOOPS = {
-    "DataLoader": ("_worker_loop",),
-    "Pool": ("worker", "workloop"),
-    "ProcessPoolExecutor": ("_process_worker", "_sendback_result"),
-    "joblib": ("_process_worker", "_sendback_result"),
-}
 _SAMPLE_SECONDS = 1.0
-_BILLIARD_RESULT = 1  # Its workers also send word that they have taken a task.
 
 
 class WatchedWorker:
     def __init__(self, live: "Any", ticket: "Any", forked: bool) -> None:
         self.live, self.events = live, live.events
-        parent, serial, self.kind, traced, purpose, self.family = ticket
-        self.serves = not live.is_trial and self.kind in live.probe.servers.SERVERS
+        parent, serial, name, traced, purpose, self.family = ticket
+        kinds = live.probe.kinds
+        self.kind = kinds.kind_named(name)
+        self.is_loader = self.kind.role == kinds.LOADER
+        self.is_plain = self.kind.role == kinds.PROCESS
+        self.serves = not live.is_trial and name in live.probe.servers.SERVERS
         self.most_results = 0 if purpose else live.results
         if purpose:
             live.probe.prelude.forbid_training(live)
-        is_timed = self.kind == "DataLoader" and live.results != 1 and not purpose
+        is_timed = self.is_loader and live.results != 1 and not purpose
         self.timer = live.probe.pace.BatchTimer(live, "batches") if is_timed else None
         self.forked = forked
         self.inherited = live.meter.read()[0]
@@ -39,7 +36,7 @@ class WatchedWorker:
         if forked:
             has_script = hasattr(sys.modules["__main__"], "__file__")
             self.events.send("inherited", self.inherited, int(has_script))
-        if traced and self.kind != "rank":
+        if traced and self.kind.role != kinds.RANK:
             self.tracer = live.probe.tracer.Tracer(live.probe)
             if not forked:
                 self.tracer.stream.add("loaded", *sys.modules)
@@ -79,11 +76,13 @@ class WatchedWorker:
 
     def boot(self, process: "Any") -> None:
         self.phase("work")
-        self.live.probe.hooks.is_before_first_task = self.kind == "DataLoader"
+        self.live.probe.hooks.is_before_first_task = self.is_loader
         if not self.serves:
-            self.describe(self.live.probe.contents.roots_of(process))
+            roots = self.live.probe.contents.roots_of(process)
+            # The target of a loader's or a pool's worker is the library's loop, and not its work.
+            self.describe([root for root in roots if root[0] != "target" or not self.kind.loops])
             self.report("busy")
-        if self.serves or self.kind in ("Process", "Pool"):
+        if self.serves or self.is_plain or self.kind.role == self.live.probe.kinds.POOL:
             process.run = self.watching_its_end(process.run)
 
     def begin_serving(self, app: "tuple[str, ...]") -> None:
@@ -116,14 +115,14 @@ class WatchedWorker:
                 raise
             if self.keeps_back:
                 self.live.fault("sender-gone", "", "")
-            if self.kind == "Process" and self.live.worker is self and not self.results:
+            if self.is_plain and self.live.worker is self and not self.results:
                 self.deliver(None, False)
 
         return probed
 
     def is_its_loop(self, caller: "Any") -> bool:
-        if self.kind != "Process":
-            return caller.f_code.co_name in _LOOPS.get(self.kind, ())
+        if not self.is_plain:
+            return caller.f_code.co_name in self.kind.loops
         if caller.f_code.co_name.endswith("_nowait"):
             caller = caller.f_back
         home = caller.f_globals.get("__name__", "")
@@ -150,7 +149,7 @@ class WatchedWorker:
             if self.results == 1:
                 self.report("running", 1)
                 self.stop_tracing()
-            live.trial.keep(result, self.kind)
+            live.trial.keep(result, self.kind.name)
             return False
         if self.timer:
             self.timer.end()
@@ -163,15 +162,15 @@ class WatchedWorker:
             self.stop_tracing()
             self.report_globals()
             size, tensors, shared = live.probe.contents.weigh(result)
-            if self.kind == "joblib":  # Its pickler copies tensors.
+            if self.kind.has_own_pickler:
                 tensors = shared = 0
             self.events.send("result", size, tensors, shared, tensors and live.descriptor_limit())
             if last and live.probe.contents.failure_in(result):
                 live.fault("raised", *live.probe.contents.failure_in(result))
-            elif last and self.kind != "joblib":  # Its pickler takes nearly anything.
+            elif last and not self.kind.has_own_pickler:
                 live.probe.payload.try_result(live, result, self.family)
             # A sender must outlive its tensors. Whether it would shows only if it goes on.
-            self.keeps_back = last and may_keep_back and self.kind == "Process" and _mortal(tensors)
+            self.keeps_back = last and may_keep_back and self.is_plain and _mortal(tensors)
             if last:
                 self.events.send("held", int(self.keeps_back))
         if last and not self.keeps_back:
@@ -305,11 +304,8 @@ def _patch_pipes(module: "Any", live: "Any") -> None:
 def _watch_sending(live: "Any", owner: "Any", name: str) -> None:
     def probed(self: "Any", obj: "Any", *args: "Any", **kwargs: "Any") -> None:
         worker = live.worker
-        # An executor's worker says goodbye with its process id.
-        counts = worker and (worker.kind == "Process" or type(obj) is not int)
-        if counts and worker.family == "billiard" and worker.kind == "Pool":
-            counts = type(obj) is tuple and obj[:1] == (_BILLIARD_RESULT,)
-        if not (counts and worker.is_its_loop(_getframe(1))) or worker.deliver(obj):
+        is_result = worker and worker.is_its_loop(_getframe(1)) and worker.kind.is_result(obj)
+        if not is_result or worker.deliver(obj):
             original(self, obj, *args, **kwargs)
         elif hasattr(self, "_unfinished_tasks"):
             self._unfinished_tasks.release()  # So that join() waits, as it would have.

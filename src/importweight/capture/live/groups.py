@@ -10,9 +10,10 @@ from importweight.capture.live.processes import Child, Process, Sample, WorkerFa
 from importweight.capture.live.roster import Roster
 from importweight.capture.recording import Node, Recording
 from importweight.model.cost import Cost
-from importweight.model.live import SERVERS, ForkServer, Group, Part, Phases, Results
+from importweight.model.live import ForkServer, Group, Part, Phases, Results
 from importweight.model.sizes import KIB
 from importweight.model.trace import ENTRIES, INTERPRETER, WORK, Frame
+from importweight.probe import kinds
 
 _MOST_PARTS = 10
 _NOTABLE_PART = KIB
@@ -173,10 +174,10 @@ def _at_once(members: Members) -> dict[Process, int]:
 
 def _restarts(members: Members) -> int:
     first = members.factories[0]
-    if first.kind == "DataLoader":
+    if first.row.role == kinds.LOADER:
         rounds = ([c for c in m.children if not c.purpose] for m in members.factories)
         return max(max(len(each) - 1, 0) // max(first.declared, 1) for each in rounds)
-    if first.kind in ("Process", "Manager", *SERVERS):
+    if first.row.role != kinds.POOL:
         return 0
     at_once = _at_once(members)[first.parent]
     own = [factory for factory in members.factories if factory.parent is first.parent]

@@ -30,7 +30,6 @@ from importweight.model.errors import UsageError
 from importweight.model.live import Group, Job
 from importweight.model.trace import Entry, Frame, Target, Trace
 from importweight.source.descriptions import with_sources
-from importweight.source.entries.places import RUNTIMES
 from importweight.source.entries.search import find_entries
 from importweight.source.parsing import Parsed
 
@@ -154,7 +153,7 @@ class _Builder:
             found = [entry for process in members.measured for entry in process.entries]
             sent = {(entry.module, entry.name) for entry in found if entry.role == "entry"}
             yield from (e for e in found if e.role == "entry" or (e.module, e.name) not in sent)
-            if found and (runtime := RUNTIMES.get(members.factories[0].kind or "")):
+            if found and (runtime := members.factories[0].row.runtime):
                 yield Entry(runtime, role="runtime", guessed=True)
 
     def _job(self, summaries: list[Group]) -> Job:

@@ -8,6 +8,7 @@ from importweight.capture.recording import CodeFrame
 from importweight.model.live import Kind, Part, Purpose
 from importweight.model.machine import StartMethod
 from importweight.model.trace import Entry
+from importweight.probe import kinds
 
 
 class Sample(NamedTuple):
@@ -61,6 +62,10 @@ class WorkerFactory:
     dataset_id: str = ""
     steps: tuple[float, ...] = ()
     """A count, then the parent's seconds in all: stepping, receiving, waiting, passed, on a CPU."""
+
+    @property
+    def row(self) -> kinds.WorkerKind:
+        return kinds.kind_named(self.kind or "")
 
     @property
     def makes_workers(self) -> bool:

@@ -110,7 +110,7 @@ class Roster:
     def _on_factory(self, process: Process, number: str, kind: str, *fields: str) -> None:
         factory = _factory(process, number)
         method, declared, prefetch, factory.dataset, recycles = fields
-        factory.kind = cast("Kind", kind) if kind in get_args(Kind) else None
+        factory.kind = kind if kind in get_args(Kind) else None
         if method in ("fork", "forkserver"):  # loky's own method is a kind of spawn.
             factory.method = cast("StartMethod", method)
         factory.declared, factory.prefetch = _count(declared), _count(prefetch)

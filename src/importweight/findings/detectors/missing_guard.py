@@ -4,11 +4,14 @@ from collections.abc import Iterator
 
 from importweight.findings.catalogue import cure_for
 from importweight.findings.evidence import Evidence
+from importweight.graph.script_use import workers_import_script
 from importweight.model.findings import Finding
 
 
 def find(evidence: Evidence) -> Iterator[Finding]:
     trace = evidence.trace
+    if not workers_import_script(trace):
+        return
     if start := trace.starts_workers:
         source = next((each for each in trace.sources if each.file == start.file), None)
         cure = cure_for("missing-guard")

@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from importweight.findings.catalogue import cure_for
 from importweight.findings.evidence import Evidence
 from importweight.graph.nodes import StatementNode
+from importweight.graph.script_use import workers_import_script
 from importweight.model.findings import Finding
 from importweight.wording import format_seconds
 
@@ -13,7 +14,10 @@ _SLOW_SECONDS = 0.5
 
 def find(evidence: Evidence) -> Iterator[Finding]:
     planner = evidence.planner
+    is_script_run = workers_import_script(evidence.trace)
     for row in evidence.statements:
+        if row.file == evidence.trace.target.file and not is_script_run:
+            continue
         step = planner.graph.steps[row.file, row.line]
         heavy = row.saves.size(evidence.metric) >= planner.rules.min_saving
         slow = row.own.seconds >= _SLOW_SECONDS

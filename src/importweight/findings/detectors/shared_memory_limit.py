@@ -24,7 +24,7 @@ def find(evidence: Evidence) -> Iterator[Finding]:
     if job is None or room is None:
         return
     for group in job.groups:
-        if not (group.kind == "DataLoader" and group.results and group.results.tensor_bytes):
+        if not (group.is_loader and group.results and group.results.tensor_bytes):
             continue
         batches = (
             group.results.at_once * projection.workers // max(job.workers, 1) * projection.ranks

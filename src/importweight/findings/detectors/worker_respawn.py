@@ -16,7 +16,7 @@ def find(evidence: Evidence) -> Iterator[Finding]:
         slow = group.startup_seconds >= _NOTABLE_SECONDS
         if not group.restarts or (group.start_method == "fork" and not slow):
             continue
-        if group.kind == "DataLoader":
+        if group.is_loader:
             when, cure = "an epoch", cure_for("worker-respawn")
         else:
             when, cure = "each time", cure_for("worker-respawn", "pool", kind=group.kind)
