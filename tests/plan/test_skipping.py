@@ -1,6 +1,5 @@
 """Which lines workers skip, and how that is checked."""
 
-import os
 import sys
 
 import pytest
@@ -8,11 +7,6 @@ from support.programs import POOL, guarded, output, reasons
 from support.projects import edits, heavy
 
 BIG = heavy(12)
-
-
-@pytest.fixture
-def libraries(project, monkeypatch):
-    monkeypatch.setenv("PYTHONPATH", str(project.root / "site-packages"), prepend=os.pathsep)
 
 
 @pytest.mark.parametrize(
@@ -67,7 +61,7 @@ def test_a_librarys_effect_counts_where_the_entries_use_it(project, python, plug
 
 def test_noise_is_no_difference_and_only_the_guilty_line_stays(project):
     state = "import os, time\nSTARTED = time.time(), os.getpid()\nMODE = {'deep': {'er': [1]}}"
-    setter = BIG + "import state\nstate.MODE['deep']['er'].append(2)"
+    setter = BIG + "import state\nDONE = state.MODE['deep']['er'].append(2)"
     project.write(
         state=state,
         setter=setter,

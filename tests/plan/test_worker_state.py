@@ -202,7 +202,7 @@ def test_another_script_still_has_what_workers_skip(project):
 
 HARMLESS = {
     "a spare name": ("from model import size, DATA", ""),
-    "its own logger": ("from model import size", "import logging\nlog = logging.getLogger(__name__)\nlog.setLevel(10)"),
+    "its own logger": ("from model import size", "import logging\nlog = logging.getLogger(__name__)"),
     "its own folder": ("import os\nos.environ['A'] = '1'\nfrom model import size", "import os\nHERE = os.path.abspath(__file__)"),
     "a plain decorator": ("from model import size", "def timed(f): return f\n@timed\ndef fit(): pass"),
     "another variable": ("import os\nfrom model import size\nos.environ['A'] = '1'", "import os\nB = os.getenv('B')"),

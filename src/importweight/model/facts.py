@@ -144,6 +144,8 @@ class SourceFile(Struct, frozen=True, omit_defaults=True):
     """Habits such as `dynamic-names` or `torchscript`: see source/traits.py."""
     read_only: str = ""
     """Why the file may not be edited."""
+    first_effect: int | None = None
+    """The line of the first statement that runs at import and is there for its effect."""
     is_outline: bool = False
     """The bodies of its functions were not read, nor its methods listed."""
     assigns: tuple[str, ...] = ()

@@ -16,6 +16,7 @@ from importweight.model.cost import Metric
 from importweight.model.report import Style
 from importweight.model.sizes import MIB
 from importweight.plan.guarding import plan_guarding
+from importweight.plan.lost_effects import object_to_lost_effects
 from importweight.plan.moving import object_to_delays, object_to_moving
 from importweight.plan.objections import Objection
 from importweight.plan.skipping import Skipping, plan_skipping
@@ -78,6 +79,8 @@ class Planner:
             ).items():
                 self.objections.setdefault(name, risk)
         self._drop(names)
+        if rules.style == "skip" and not self.required:
+            self._keep_effects([*steps, *names])
         self.names = names
         """Those that this style could edit."""
         sizes = ((node, cost.size(metric)) for node, cost in graph.costs.items())
@@ -87,6 +90,11 @@ class Planner:
         candidates: list[Cut] = [*steps, *names] if sound else []
         self.cuts, self.kept = self._choose(list(filter(self.allows, candidates)))
         self.closed = {cut.gate for cut in self.cuts}
+
+    def _keep_effects(self, cuts: list[Cut]) -> None:
+        allowed = list(filter(self.allows, cuts))
+        for cut, objection in object_to_lost_effects(self.graph, allowed, self.uses).items():
+            self.objections.setdefault(cut, objection)
 
     def _stands_alone(self, name: Name) -> bool:
         """It is in the script. One inside a block is skipped only with that block."""

@@ -26,6 +26,7 @@ from importweight.source.parsing import (
 )
 from importweight.source.references import Reference, bound_names, find_references
 from importweight.source.surroundings import disturbed, observed
+from importweight.source.top_level import first_effect
 from importweight.source.traits import find_traits
 from importweight.source.trees import walk
 
@@ -75,6 +76,7 @@ def _gather(parsed: Parsed, whole: bool) -> SourceFile:
     nodes = walk(parsed.tree) if "seed" in parsed.text else ()
     calls = [node for node in nodes if isinstance(node, ast.Call)]
     defined = _definitions(origins, references, variables) if whole else _headings(parsed)
+    effect = first_effect(parsed.tree)
     return SourceFile(
         file=parsed.file,
         module=parsed.module,
@@ -88,6 +90,7 @@ def _gather(parsed: Parsed, whole: bool) -> SourceFile:
         exports=tuple(_exports(parsed)),
         seeds=tuple(sorted(effects.seeded_generators(parsed, calls))),
         traits=tuple(find_traits(parsed, references)) if whole else (),
+        first_effect=effect.lineno if effect else None,
         is_outline=not whole,
     )
 

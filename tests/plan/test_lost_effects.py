@@ -1,0 +1,50 @@
+"""A line stays if it runs a statement of the user's that is there for its effect."""
+
+import pytest
+from support.programs import guarded, output, reasons
+from support.projects import edits, heavy
+
+BIG = heavy(12)
+# As Pillow does, it loads the module that holds the flag when the first image is opened.
+IMAGES = {
+    "site-packages/images/__init__.py": "def open():\n    from . import files\n    return files.TOLERANT",
+    "site-packages/images/files.py": "TOLERANT = False",
+}
+SET_FLAG = "from images import files\nfiles.TOLERANT = True\n"
+
+pytestmark = pytest.mark.usefixtures("libraries")
+
+
+def test_a_flag_in_a_module_that_the_worker_loads_later_is_not_lost(project):
+    script = guarded("import images\nimport trainer\nimport big", "images.open()")
+    project.write(IMAGES, trainer=SET_FLAG + BIG, big=BIG, train=script)
+    report = project.report("fix", "train.py", "--write")
+    assert edits(report) == [("train.py", 4, "defer")]
+    assert "trainer.py:2" in reasons(report)
+    assert output(project) == (0, "True\n")
+
+
+@pytest.mark.parametrize(
+    ("head", "skipped"),
+    [
+        ("import trainer\nimport viewer", [3]),
+        ("import setup\nimport trainer\nimport viewer", [3, 4]),
+        ("try: import trainer\nexcept ImportError: pass\nimport viewer", [4]),
+    ],
+)
+def test_only_the_line_that_first_runs_the_effect_stays(project, head, skipped):
+    user = f"import setup\n{BIG}"
+    project.write(IMAGES, setup=SET_FLAG, trainer=user, viewer=user, train=guarded(head))
+    assert [line for _, line, _ in edits(project.analyze())] == skipped
+
+
+def test_an_effect_that_the_entry_runs_anyway_keeps_nothing(project):
+    script = guarded("import trainer\nimport setup", "setup.files.TOLERANT")
+    project.write(IMAGES, setup=SET_FLAG, trainer=f"import setup\n{BIG}", train=script)
+    assert edits(project.analyze()) == [("train.py", 2, "defer")]
+
+
+def test_unsafe_makes_the_edit_and_names_the_risk(project):
+    project.write(IMAGES, trainer=SET_FLAG + BIG, train=guarded("import trainer"))
+    (edit,) = project.report("fix", "train.py", "--unsafe")["plan"]["edits"]
+    assert "trainer.py:2" in edit["risk"]
