@@ -71,3 +71,13 @@ def test_the_assertion_carries_the_report(repository):
 def test_a_wrong_call(repository, options, advice):
     with pytest.raises(importweight.UsageError, match=advice):
         importweight.check_budget(directory=repository.root / "a,b%", **options)
+
+
+def test_a_scripts_own_output_is_no_workflow_command(project):
+    printing = "print('::error::one', ' ::add-mask::two', 'a ##[error]three', sep='\\n')"
+    write_job(project, f"{printing}\nraise ValueError\n{LIGHT}")
+    result = project.run("check", "--format", "github")
+    lines = (result.out + result.err).splitlines()
+    (command,) = [line for line in lines if line.lstrip().startswith("::") or "##[" in line]
+    assert command.startswith("::error file=train.py,line=2,")
+    assert "::error::one" in result.err

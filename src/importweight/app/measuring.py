@@ -34,8 +34,12 @@ def measure_anew(
     *preload: str,
     slot: Slot | None = None,
     variables: Mapping[str, str] | None = None,
+    watch_files: bool = False,
 ) -> Trace:
-    """Replay with `variables` added to the environment, and keep the trace in `slot`."""
+    """Replay with `variables` added to the environment, and keep the trace in `slot`.
+
+    With a slot or `watch_files`, the trace names the project's files that the worker looked at.
+    """
     if script.saved:
         return load_trace(script.saved)
     from importweight.capture.replay.launch import Variation
@@ -45,7 +49,7 @@ def measure_anew(
         variables = {**(variables or {}), **relocation.variables}
     began = time.time()
     with watching(*preload) as watcher:
-        variation = Variation(environment=variables, watch_files=slot is not None)
+        variation = Variation(environment=variables, watch_files=watch_files or slot is not None)
         outcome = replay(script.request, watcher, variation)
     failure = outcome.trace.failure
     failed = failure is not None and failure.kind not in ("skipped", "starts-workers")

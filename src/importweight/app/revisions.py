@@ -18,11 +18,13 @@ from importweight.config.request import Request, find_repository
 from importweight.config.settings import Settings, find_settings
 from importweight.model.errors import NoSuchScript, UsageError
 from importweight.model.trace import Trace
+from importweight.probe.watch import TOO_MANY_PATHS
+from importweight.render.progress import show_note
 from importweight.storage.cache import recall
 from importweight.storage.dependencies import is_same_elsewhere
 from importweight.storage.git import Revision, find_revision
-from importweight.storage.revision_copy import copy_of
-from importweight.wording import relative_path
+from importweight.storage.revision_copy import RevisionCopy, copy_of
+from importweight.wording import relative_path, series
 
 
 def repository_of(script: ChosenScript) -> Path | None:
@@ -54,27 +56,56 @@ def measure_base(
     """
     require_own_code(today)
     with copy_of(base) as copy:
-        relocation = Relocation(base.repository, copy)
+        relocation = Relocation(base.repository, copy.folder)
         main = Path(today.target.root, today.target.file or "")
         if main.exists() and not relocation.counterpart(main).exists():
             raise NoSuchScript(
                 f"{relative_path(main, base.repository)} is not in {base.name}, so there is "
-                f"nothing "
-                "to compare it with. Name a revision that has it."
+                "nothing to compare it with. Name a revision that has it."
             )
         request = _as_settings_were(script, relocation)
         may_recall = may_recall and request == script.request
         if may_recall and _is_untouched(script, relocation, variables or {}):
             return today
         moved = replace(script, request=_moved(request, relocation))
-        trace = measure_anew(moved, variables=variables)
+        trace = measure_anew(moved, variables=variables, watch_files=bool(copy.absent))
         require_own_code(trace)
+        if copy.absent:
+            trace = _account_for_absent(trace, copy, base)
     failure = trace.failure
     if failure:
-        message = failure.message.replace(str(copy), str(base.repository))
+        message = failure.message.replace(str(copy.folder), str(base.repository))
         failure = replace_fields(failure, message=message)
     target = replace_fields(trace.target, label=today.target.label)
     return replace_fields(trace, target=target, failure=failure)
+
+
+def _account_for_absent(trace: Trace, copy: RevisionCopy, base: Revision) -> Trace:
+    """A worker that wanted an absent file did not weigh what it would have weighed with it."""
+    paths = [path for absent in copy.absent for path in absent.paths]
+    names = series([relative_path(path, copy.folder) for path in paths])
+    commands = " and ".join(f"`{absent.command}`" for absent in copy.absent)
+    advice = (
+        f"This clone lacks {names} of {base.name}, and importweight downloads nothing. "
+        f"Get what is absent with {commands}."
+    )
+    if trace.failure:
+        failure = replace_fields(trace.failure, message=f"{trace.failure.message} {advice}")
+        return replace_fields(trace, failure=failure)
+    if _may_have_used(trace, paths):
+        raise UsageError(f"The worker may need a file that is absent. {advice}")
+    show_note(f"{advice} The worker was not seen to need it.")
+    return trace
+
+
+def _may_have_used(trace: Trace, paths: list[Path]) -> bool:
+    sees_every_file = trace.python.release >= (3, 8) and TOO_MANY_PATHS not in trace.opened
+    if not sees_every_file:
+        return True
+    module_files = [module.file for module in trace.modules if module.file]
+    used = {Path(trace.target.root, file).resolve() for file in [*trace.opened, *module_files]}
+    folders = {folder for file in used for folder in file.parents}
+    return not (used | folders).isdisjoint(paths)
 
 
 def _as_settings_were(script: ChosenScript, relocation: Relocation) -> Request:

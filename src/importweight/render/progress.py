@@ -78,4 +78,13 @@ def show_output(output: str, *, verbose: bool, failed: bool) -> None:
     if not verbose:
         lines = [line[:_FAILURE_WIDTH] for line in lines[-_FAILURE_LINES:]]
     print("The script's output ends with:" if failed else "The script printed:", file=sys.stderr)
-    print("".join(f"  {line}\n" for line in lines), file=sys.stderr)
+    print("".join(f"{_quoted(line)}\n" for line in lines), file=sys.stderr)
+
+
+def show_note(text: str) -> None:
+    print(f"Note: {printable(text)}", file=sys.stderr)
+
+
+def _quoted(line: str) -> str:
+    """GitHub Actions obeys a line that starts with `::`, even if indented, or that holds `##[`."""
+    return "  | " + line.replace("##[", "## [")

@@ -1,4 +1,4 @@
-"""Ask git about a repository, without changing anything in it."""
+"""Ask git about a repository, without changing anything in it or downloading anything."""
 
 import os
 import re
@@ -7,10 +7,17 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from importweight.model.errors import UsageError
-from importweight.wording import shell_word
+from importweight.wording import relative_path, shell_word
 
 # Git sets these for a hook. They would outrank the folder that we name.
 _HOOK_VARIABLES = ("GIT_DIR", "GIT_COMMON_DIR", "GIT_WORK_TREE", "GIT_INDEX_FILE", "GIT_PREFIX")
+_READ_ONLY = {
+    "GIT_OPTIONAL_LOCKS": "0",
+    # A partial clone downloads each object that it is asked for and lacks.
+    "GIT_NO_LAZY_FETCH": "1",
+    # An older git ignores that variable, so it is allowed no way to reach a remote.
+    "GIT_ALLOW_PROTOCOL": "none",
+}
 
 
 class GitRefused(UsageError):
@@ -25,13 +32,19 @@ class Revision:
     commit: str
 
 
-def git(folder: Path, *arguments: str, index: Path | None = None) -> str:
-    """What the command prints. `index` stands in for the repository's own."""
+def git(folder: Path, *arguments: str, index: Path | None = None, given: str = "") -> str:
+    """What the command prints, with `given` as its input. `index` replaces the repository's."""
     environment = {k: v for k, v in os.environ.items() if k not in _HOOK_VARIABLES}
-    environment |= {"GIT_OPTIONAL_LOCKS": "0"} | ({"GIT_INDEX_FILE": str(index)} if index else {})
+    environment |= _READ_ONLY
+    if index:
+        environment["GIT_INDEX_FILE"] = str(index)
     try:
         done = subprocess.run(
-            ["git", *arguments], cwd=folder, env=environment, input=b"", capture_output=True
+            ["git", *arguments],
+            cwd=folder,
+            env=environment,
+            input=os.fsencode(given),
+            capture_output=True,
         )
     except (OSError, ValueError) as error:
         raise UsageError(f"Cannot run git: {error}. Install it, and put it on PATH.") from None
@@ -39,6 +52,23 @@ def git(folder: Path, *arguments: str, index: Path | None = None) -> str:
         reason = " ".join(done.stderr.decode("utf-8", "replace").split())
         raise GitRefused(f"git failed in {folder}: {reason.rstrip('.')}.")
     return os.fsdecode(done.stdout).removesuffix("\n")
+
+
+def git_names(folder: Path, *arguments: str) -> list[str]:
+    """The entries that a command prints when it is given `-z`."""
+    return git(folder, *arguments).split("\0")[:-1]
+
+
+def git_command(repository: Path, *arguments: str) -> str:
+    """A command for the user to run in the current folder."""
+    where = relative_path(repository, Path.cwd())
+    folder = [] if where == "." else ["-C", where]
+    return " ".join(map(shell_word, ["git", *folder, *arguments]))
+
+
+def list_remotes(repository: Path) -> list[str]:
+    """`origin` comes first."""
+    return sorted(git(repository, "remote").split(), key=lambda remote: remote != "origin")
 
 
 def find_revision(repository: Path, name: str) -> Revision:
@@ -59,11 +89,12 @@ def find_commit(repository: Path, name: str) -> str | None:
 
 def has_changes(repository: Path) -> bool:
     """True if a tracked file differs from HEAD, staged or not."""
-    return bool(git(repository, "status", "--porcelain", "--untracked-files=no"))
+    # To find a rename, git reads the old content, which a partial clone may lack.
+    return bool(git(repository, "status", "--porcelain", "--untracked-files=no", "--no-renames"))
 
 
 def _how_to_get(repository: Path, name: str) -> str:
-    remotes = sorted(git(repository, "remote").split(), key=lambda remote: remote != "origin")
+    remotes = list_remotes(repository)
     shallow = git(repository, "rev-parse", "--is-shallow-repository") == "true"
     missing = f"This {'shallow clone' if shallow else 'repository'} has no revision {name!r}."
     for remote in remotes:
@@ -77,7 +108,8 @@ def _how_to_get(repository: Path, name: str) -> str:
     if not (remotes and is_name):
         return f"{missing} {listing}"
     remote = next((each for each in remotes if name.startswith(f"{each}/")), remotes[0])
-    fetch = f"git fetch {'--depth=1 ' * shallow}{shell_word(remote)}"
+    depth = "--depth=1 " if shallow else ""
+    fetch = f"git fetch {depth}{shell_word(remote)}"
     if re.fullmatch(r"[0-9a-f]{40,}", name):
         return f"{missing} Get it with `{fetch} {name}`.{in_ci}"
     branch = name.removeprefix(f"{remote}/")

@@ -5,15 +5,25 @@ import shutil
 import tempfile
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
+from dataclasses import dataclass
 from pathlib import Path
 
 from importweight.model.errors import UsageError
 from importweight.model.sizes import MIB
 from importweight.storage.cache import FOLDER
-from importweight.storage.git import Revision, find_commit, git
+from importweight.storage.git import (
+    Revision,
+    find_commit,
+    git,
+    git_command,
+    git_names,
+    list_remotes,
+)
+from importweight.storage.large_files import WITHOUT_LFS, replace_pointers
+from importweight.storage.partial_clones import require_files
 
 _LARGEST_COPIED = MIB
-_SUBMODULE = "160000 "
+_SUBMODULE_MODE = "160000"
 # With these, git writes a plain and whole index, and nothing beside it in the user's repository.
 _PLAIN_INDEX = (
     *("-c", "core.splitIndex=false"),
@@ -23,8 +33,24 @@ _PLAIN_INDEX = (
 )
 
 
+@dataclass(frozen=True)
+class Absent:
+    """Parts of a revision that were never downloaded. A script may well run without them."""
+
+    paths: tuple[Path, ...]
+    """Large files or a submodule's folder, in the copy."""
+    command: str
+    """It downloads them."""
+
+
+@dataclass(frozen=True)
+class RevisionCopy:
+    folder: Path
+    absent: tuple[Absent, ...]
+
+
 @contextmanager
-def copy_of(revision: Revision) -> Iterator[Path]:
+def copy_of(revision: Revision) -> Iterator[RevisionCopy]:
     """The revision's files, with those of the checkout that git ignores."""
     try:
         temporary = tempfile.TemporaryDirectory(prefix="iw-base-", ignore_cleanup_errors=True)
@@ -33,27 +59,58 @@ def copy_of(revision: Revision) -> Iterator[Path]:
     with temporary as folder:
         copy = Path(folder).resolve() / (revision.repository.name or "repository")
         try:
-            _fill(copy, revision.repository, revision.commit)
+            absent = _fill(copy, revision)
         except OSError as error:
             raise UsageError(
                 f"Cannot copy {revision.name} to {folder}: {error}. Make room there, or set TMPDIR."
             ) from None
-        yield copy
+        yield RevisionCopy(copy, tuple(absent))
 
 
-def _fill(copy: Path, repository: Path, commit: str) -> None:
-    """`git archive` would leave out what is marked export-ignore, and a worktree is registered."""
-    index = _start_repository(copy, repository, commit)
-    git(repository, *_PLAIN_INDEX, "read-tree", commit, index=index)
-    prefix = f"--prefix={copy.as_posix()}/"
-    git(repository, *_PLAIN_INDEX, "checkout-index", "--all", prefix, index=index)
-    for entry in git(copy, "ls-files", "--stage", "-z").split("\0"):
-        if entry.startswith(_SUBMODULE):
-            details, _, name = entry.partition("\t")
-            inner, pinned = repository / name, details.split()[1]
-            if os.path.exists(inner / ".git") and find_commit(inner, pinned):
-                _fill(copy / name, inner, pinned)
+def _fill(copy: Path, revision: Revision) -> list[Absent]:
+    repository = revision.repository
+    _write_tracked_files(copy, revision)
+    absent = _fill_submodules(copy, revision)
+    if pointers := replace_pointers(copy, repository):
+        command = git_command(repository, "lfs", "fetch", _remote(repository), revision.commit)
+        absent.append(Absent(tuple(pointers), command))
     _lend_ignored(copy, repository)
+    return absent
+
+
+def _write_tracked_files(copy: Path, revision: Revision) -> None:
+    """`git archive` would leave out what is marked export-ignore, and a worktree is registered."""
+    repository = revision.repository
+    left_out = require_files(revision)
+    index = _start_repository(copy, repository, revision.commit)
+    git(repository, *_PLAIN_INDEX, "read-tree", revision.commit, index=index)
+    names = "".join(
+        f"{name}\0" for name in git_names(copy, "ls-files", "-z") if name not in left_out
+    )
+    write = ("checkout-index", f"--prefix={copy.as_posix()}/", "-z", "--stdin")
+    git(repository, *_PLAIN_INDEX, *WITHOUT_LFS, *write, index=index, given=names)
+
+
+def _fill_submodules(copy: Path, revision: Revision) -> list[Absent]:
+    absent = []
+    for entry in git_names(copy, "ls-files", "--stage", "-z"):
+        details, _, name = entry.partition("\t")
+        mode, pinned, _stage = details.split()
+        if mode != _SUBMODULE_MODE:
+            continue
+        submodule = revision.repository / name
+        if not os.path.exists(submodule / ".git"):
+            continue  # It is empty in the checkout too.
+        if find_commit(submodule, pinned):
+            absent += _fill(copy / name, Revision(submodule, revision.name, pinned))
+        else:
+            command = git_command(submodule, "fetch", _remote(submodule), pinned)
+            absent.append(Absent((copy / name,), command))
+    return absent
+
+
+def _remote(repository: Path) -> str:
+    return next(iter(list_remotes(repository)), "origin")
 
 
 def _start_repository(copy: Path, repository: Path, commit: str) -> Path:
@@ -70,7 +127,7 @@ def _start_repository(copy: Path, repository: Path, commit: str) -> Path:
 def _lend_ignored(copy: Path, repository: Path) -> None:
     """Built extensions, a generated version file and data belong to the environment."""
     flags = ("--others", "--ignored", "--exclude-standard", "--directory", "-z")
-    for name in filter(None, git(repository, "ls-files", *flags).split("\0")):
+    for name in git_names(repository, "ls-files", *flags):
         theirs, ours = repository / name, copy / name
         # The checkout's bytecode could pass for that of the revision's source.
         is_derived = not {"__pycache__", FOLDER}.isdisjoint(name.split("/"))
