@@ -8,10 +8,13 @@ from contextlib import suppress
 from functools import cache
 from pathlib import Path
 
+from importweight.config.key_depth import refuse_deep_keys
 from importweight.config.relocation import Relocation
 from importweight.config.request import find_repository
 from importweight.config.settings import PYPROJECT
+from importweight.model.errors import UsageError
 from importweight.model.trace import Module, Trace
+from importweight.storage.text import read_text
 from importweight.wording import plain_distribution
 
 _UNREADABLE = (OSError, ValueError, LookupError, TypeError, AttributeError)
@@ -77,8 +80,10 @@ def _is_installed(file: Path) -> bool:
 
 
 def _named_in_pyproject(root: Path) -> Iterator[str]:
-    with suppress(*_UNREADABLE):
-        document = tomllib.loads((root / PYPROJECT).read_text("utf-8-sig"))
+    with suppress(*_UNREADABLE, UsageError, RecursionError):
+        text = read_text(root / PYPROJECT).content
+        refuse_deep_keys(text, root / PYPROJECT)
+        document = tomllib.loads(text)
         yield plain_distribution(document["project"]["name"])
 
 

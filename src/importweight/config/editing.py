@@ -9,6 +9,7 @@ from typing import Any
 import tomlkit
 from tomlkit.exceptions import TOMLKitError
 
+from importweight.config.key_depth import refuse_deep_keys
 from importweight.config.settings import OWN_FILE, PYPROJECT, SettingsFile, parse_settings
 from importweight.model.errors import UsageError
 from importweight.storage.files import write_whole
@@ -26,6 +27,7 @@ def add_settings(path: Path, values: Mapping[str, object]) -> dict[str, object]:
     text, encoding = read_text(path) if os.path.lexists(path) else ("", "utf-8")
     if os.path.exists(path) and not path.stat().st_mode & stat.S_IWUSR:
         raise UsageError(f"{path} is read-only. Make it writable, and run init again.")
+    refuse_deep_keys(text, path)
     crlf = "\r\n" in text and text.count("\r\n") == text.count("\n")
     try:
         document = tomlkit.parse(text.replace("\r\n", "\n") if crlf else text)

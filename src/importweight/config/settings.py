@@ -9,6 +9,7 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
+from importweight.config.key_depth import refuse_deep_keys
 from importweight.config.quantities import parse_percent, parse_size
 from importweight.config.typos import name_slip
 from importweight.model.cost import Metric
@@ -18,6 +19,7 @@ from importweight.storage.text import read_text
 
 OWN_FILE, PYPROJECT = "importweight.toml", "pyproject.toml"
 _LARGEST_FILE = 4 * MIB
+_LONGEST_SHOWN_KEY = 80
 
 
 @dataclass(frozen=True)
@@ -82,6 +84,7 @@ def load_settings(path: Path) -> SettingsFile | None:
 
 
 def parse_settings(text: str, path: Path) -> SettingsFile | None:
+    refuse_deep_keys(text, path)
     try:
         document = tomllib.loads(text)
     except (ValueError, RecursionError) as error:
@@ -129,7 +132,8 @@ def override(base: Settings, table: Mapping[str, object]) -> Settings:
     values: dict[str, Any] = {}
     for key, value in table.items():
         if key not in _READERS:
-            raise UsageError(f"there is no setting {key}. {_instead_of(key)}")
+            shown = key[:_LONGEST_SHOWN_KEY]
+            raise UsageError(f"there is no setting {shown}. {_instead_of(shown)}")
         try:
             if value is not None:
                 values[key.replace("-", "_")] = _READERS[key](value, key)

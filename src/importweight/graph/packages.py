@@ -5,7 +5,7 @@ from collections.abc import Iterable
 
 from importweight.model.cost import Metric
 from importweight.model.report import Link, Package, Share
-from importweight.model.trace import SCRIPT, Trace
+from importweight.model.trace import SCRIPT, Module, Trace
 
 _LONGEST_CHAIN = 200
 
@@ -30,12 +30,24 @@ def ancestry(trace: Trace, node: int) -> list[int]:
 
 
 def chain_to(trace: Trace, node: int) -> tuple[Link, ...]:
-    links = []
-    for module in (trace.modules[each] for each in ancestry(trace, node)):
+    modules = (trace.modules[each] for each in ancestry(trace, node))
+    return tuple(_link_to(trace, module) for module in modules if module.name != SCRIPT)
+
+
+def _every_chain(trace: Trace) -> list[tuple[Link, ...]]:
+    """Each module's chain extends its importer's, so that a deep trace makes each link once."""
+    chains: list[tuple[Link, ...]] = []
+    for module in trace.modules:
+        chain = chains[module.parent] if module.parent >= 0 else ()
         if module.name != SCRIPT:
-            file = trace.modules[module.parent].file if module.parent >= 0 else None
-            links.append(Link(module.name, file, module.line or None))
-    return tuple(links)
+            chain = (*chain, _link_to(trace, module))[-_LONGEST_CHAIN:]
+        chains.append(chain)
+    return chains
+
+
+def _link_to(trace: Trace, module: Module) -> Link:
+    file = trace.modules[module.parent].file if module.parent >= 0 else None
+    return Link(module.name, file, module.line or None)
 
 
 def first_party_origin(trace: Trace, node: int) -> tuple[str | None, int | None]:
@@ -48,6 +60,7 @@ def first_party_origin(trace: Trace, node: int) -> tuple[str | None, int | None]
 
 def find_packages(trace: Trace, metric: Metric) -> tuple[Package, ...]:
     distributions = {each.package: each for each in trace.distributions}
+    chains = _every_chain(trace)
     packages = []
     for name, nodes in _grouped(trace, range(len(trace.modules))).items():
         modules = [trace.modules[node] for node in nodes]
@@ -59,7 +72,7 @@ def find_packages(trace: Trace, metric: Metric) -> tuple[Package, ...]:
                 distribution=owner.name if owner else None,
                 version=owner.version if owner else None,
                 own=trace.worker.total(module.own for module in modules).for_report(),
-                chain=chain_to(trace, nodes[0]),
+                chain=chains[nodes[0]],
                 modules=sum(not module.failed for module in modules),
                 first_party=first_party,
             )

@@ -17,6 +17,8 @@ from importweight.storage.text import decode
 from importweight.wording import format_size
 
 LARGEST_TRACE = 256 * MIB
+DEEPEST_IMPORT = 10_000
+"""Python's default recursion limit allows a chain of about 200 imports."""
 _LARGEST_NUMBER = 2**60
 _OPENING = re.compile(rf'\s*\{{\s*"format"\s*:\s*"{FORMAT}"')
 _SAVE_ANEW = "Save it again with --save."
@@ -112,7 +114,19 @@ def decode_trace(data: bytes, name: str) -> Trace:
         raise _TRACE.damaged(name, "its parts do not agree")
     if not _has_possible_sizes(trace):
         raise _TRACE.damaged(name, "it gives a size that no process or machine can have")
+    if _import_depth(trace) > DEEPEST_IMPORT:
+        raise UsageError(
+            f"{name} has imports nested more than {DEEPEST_IMPORT:,} deep, the limit for a trace. "
+            "Check that it was written by --save."
+        )
     return trace
+
+
+def _import_depth(trace: Trace) -> int:
+    depths: list[int] = []
+    for module in trace.modules:  # Each comes after its first importer.
+        depths.append(depths[module.parent] + 1 if module.parent >= 0 else 1)
+    return max(depths, default=0)
 
 
 def _check_header(text: str, name: str) -> None:
