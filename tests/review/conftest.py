@@ -5,6 +5,7 @@ import shutil
 import pytest
 from review.chain import write_chain
 from review.firefox import start_firefox
+from review.tabs import Chromium
 from support.projects import Project
 
 
@@ -43,12 +44,20 @@ def browser():
         yield driver.chromium.launch(executable_path=chromium)
 
 
-@pytest.fixture
-def firefox(tmp_path):
+@pytest.fixture(scope="module")
+def firefox(tmp_path_factory):
     if not (program := shutil.which("firefox-esr") or shutil.which("firefox")):
         pytest.skip("Firefox is not on PATH")
-    with start_firefox(program, tmp_path / "firefox") as started:
+    with start_firefox(program, tmp_path_factory.mktemp("firefox") / "profile") as started:
         yield started
+
+
+@pytest.fixture(params=["chromium", pytest.param("firefox", marks=pytest.mark.slow)])
+def tab(request):
+    """Each browser in turn."""
+    if request.param == "firefox":
+        return request.getfixturevalue("firefox")
+    return Chromium(request.getfixturevalue("open_page"))
 
 
 @pytest.fixture

@@ -7,11 +7,19 @@ import subprocess
 import time
 from contextlib import contextmanager
 
+from review.tabs import Tab
+
 _PATIENCE = 60
-_PREFERENCES = {"marionette.port": 0, "network.dns.disabled": True}
+_PREFERENCES = {
+    "marionette.port": 0,
+    "network.dns.disabled": True,
+    # Back then loads a page anew, as it does once the browser has dropped it from memory.
+    "browser.sessionhistory.max_total_viewers": 0,
+}
+_KEYS = {"Tab": "\ue004", "Shift": "\ue008", "Escape": "\ue00c"}
 
 
-class Firefox:
+class Firefox(Tab):
     def __init__(self, stream):
         self.stream = stream
         self._receive()
@@ -25,19 +33,43 @@ class Firefox:
         assert error is None, error
         return result.get("value") if result else None
 
-    def on(self, selector, command, **parameters):
-        (element,) = self.send("FindElement", using="css selector", value=selector).values()
-        return self.send(command, id=element, **parameters)
+    def open(self, path):
+        self.send("Navigate", url=path.as_uri())
+        self._find("#packages tbody tr")
+
+    def back(self):
+        self.send("Back")
+        self._find("#packages tbody tr")
+
+    def evaluate(self, expression):
+        return self.send("ExecuteScript", script=f"return {expression}", args=[], sandbox=None)
 
     def click(self, selector):
-        self.on(selector, "ElementClick")
+        self.send("ElementClick", id=self._find(selector))
+
+    def click_at(self, x, y, times=1):
+        clicks = [{"type": "pointerDown", "button": 0}, {"type": "pointerUp", "button": 0}] * times
+        self._act("pointer", [{"type": "pointerMove", "x": x, "y": y}, *clicks])
+
+    def choose(self, selector, value):
+        self.click(f"{selector} [value={value}]")
 
     def fill(self, selector, text):
-        self.on(selector, "ElementClear")
-        self.on(selector, "ElementSendKeys", text=text)
+        self.send("ElementClear", id=self._find(selector))
+        self.send("ElementSendKeys", id=self._find(selector), text=text)
 
-    def text(self, selector):
-        return self.on(selector, "GetElementText")
+    def press(self, keys):
+        codes = [_KEYS[name] for name in keys.split("+")]
+        down = [{"type": "keyDown", "value": code} for code in codes]
+        self._act("key", [*down, *({"type": "keyUp", "value": code} for code in codes[::-1])])
+
+    def _act(self, device, actions):
+        self.send("PerformActions", actions=[{"type": device, "id": device, "actions": actions}])
+        self.send("ReleaseActions")
+
+    def _find(self, selector):
+        (element,) = self.send("FindElement", using="css selector", value=selector).values()
+        return element
 
     def _receive(self):
         length = b""

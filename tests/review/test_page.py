@@ -1,4 +1,4 @@
-"""The HTML page, in real browsers."""
+"""The HTML page, in Chromium. What must also hold in Firefox is in test_page_in_both.py."""
 
 import itertools
 import shlex
@@ -46,20 +46,20 @@ def with_libraries(saved, files, script):
 
 
 def write_many_lines(saved, folder="parts"):
-    """Fourteen lines of 2 MiB each, in a module that the entry needs, and two that load nothing."""
+    """Fourteen lines of 2 MiB each, in a module that the plan skips, and two that load nothing."""
     names = [f"part{number}" for number in range(14)]
     saved.write({f"{name}.py": heavy(2) for name in names})
     imports = "".join(f"import {name}\n" for name in ["os", "sys", *names])
     saved.write({f"{folder}/every.py": f"{imports}def work():\n    return {', '.join(names)}\n"})
-    saved.write(train=f"from {folder}.every import work\n{GUARD}")
-    return ["--entry", f"{folder}.every:work"]
+    saved.write(train=f"from {folder}.every import work\n{GUARD}", job="work = print")
+    return ["--entry", "job:work"]
 
 
 @pytest.mark.slow
 def test_every_set_of_ticks_costs_what_python_says(saved, visit):
     page, trace = visit(), load(saved)
     graph, metric = Graph(trace), trace.machine.metric
-    places = [("train.py", 3), ("train.py", 4), ("train.py", 5), ("metrics.py", 1)]
+    places = [("train.py", 4), ("train.py", 5), ("metrics.py", 1)]
     figures = set()
     for ticks in itertools.product([False, True], repeat=len(places)):
         for (file, line), tick in zip(places, ticks, strict=True):
@@ -104,7 +104,7 @@ def test_the_plan_may_take_part_of_a_line_and_move_a_statement(saved, visit):
     page.click("#tick-plan")
     assert figure(page, "#worker") == report.plan.worker.size(report.metric)
     assert row(page, "only extra").locator("input").is_checked()
-    assert "Not as written" in row(page, "only base").inner_text()
+    assert "loads this for its work" in row(page, "only base").inner_text()
 
 
 def test_the_worker_count_is_held_to_the_limit_as_python_does(saved, visit):
@@ -114,8 +114,8 @@ def test_the_worker_count_is_held_to_the_limit_as_python_does(saved, visit):
         page.fill("#workers", str(workers))
         expected = project(trace, Question(workers, 2, 1024 * MIB))
         assert (figure(page, "#total"), page.inner_text("#fit")) == (expected.total_bytes, verdict)
-        assert page.get_attribute("#room", "title") == f"Room for {most} workers."
-        assert page.inner_text("#room") == f"Room for {most} workers."
+        assert page.get_attribute("#room", "title") == f"Room for {most} workers a rank."
+        assert page.inner_text("#room") == f"Room for {most} workers a rank."
     page.press("#slider", "ArrowLeft")
     assert (page.input_value("#workers"), page.inner_text("#fit")) == (str(most), "Fits.")
     page.fill("#workers", "1")
@@ -323,31 +323,6 @@ def test_an_incomplete_page_never_says_fits(saved, visit):
 def test_a_script_without_imports_has_nothing_to_tick(saved, visit):
     saved.write(train=GUARD)
     assert visit(source="train.py").get_by_text("None of your lines leads").is_visible()
-
-
-@pytest.mark.slow
-def test_each_part_works_in_firefox(saved, firefox):
-    assert saved.run("graph", "new.json", "-o", "a.html", "--limit", "1GiB").status == 0
-    report = importweight.analyze(load(saved), limit="1GiB")
-    firefox.send("Navigate", url=(saved.root / "a.html").as_uri())
-    assert firefox.text("#packages tbody button") == "giant"
-    firefox.click("#tick-plan")
-    worker = firefox.on("#worker", "GetElementAttribute", name="value")
-    assert int(worker) == report.plan.worker.size(report.metric)
-    most, refusal = report.plan.max_workers, "Give a whole number of workers, from 0 up."
-    for typed, words in (
-        (most, "Fits."),
-        (most + 1, "Does not fit."),
-        (-1, refusal),
-        ("x", refusal),
-    ):
-        firefox.fill("#workers", str(typed))
-        assert firefox.text("#fit") == words
-    firefox.click("#icicle button[title^='bridge:']")
-    assert firefox.text("#trail button:last-child") == "bridge"
-    assert firefox.on("#icicle button", "GetElementCSSValue", propertyName="position") == "absolute"
-    firefox.fill("#search", "metrics.py:1")
-    assert firefox.text("#packages tbody button") == "metrics"
 
 
 def test_a_notebook_is_refused_with_the_command_that_runs_it(saved):

@@ -84,5 +84,6 @@ def _page(savings: Savings, metric: Metric, script: ChosenScript) -> bytes:
     planner = Planner(savings, metric, Rules())
     report = make_report(savings, script.question, planner)
     run = "" if report.plan.certain else run_command(savings.graph.trace)
-    page = render_page(report, explore(savings, planner), run or script.command_line("fix"))
+    exploration = explore(savings, planner, script.question)
+    page = render_page(report, exploration, run or script.command_line("fix"))
     return page.encode("utf-8", "replace")

@@ -2,6 +2,8 @@
 
 from msgspec import Struct
 
+from importweight.model.report import Projection
+
 
 class Branch(Struct, frozen=True):
     """A node of the import tree. The first is the worker, and a parent precedes its children."""
@@ -45,8 +47,18 @@ class Choice(Struct, frozen=True):
     gates: tuple[int, ...]
     loaded: int
     planned: bool
+    needed: bool
+    """The worker loads all of it for its work, so deferring it saves nothing."""
     objection: str
     unsafe: bool
+
+
+class Line(Struct, frozen=True):
+    """A first-party line, which is gone from the worker once all its gates are closed."""
+
+    place: str
+    gates: tuple[int, ...]
+    in_script: bool
 
 
 class Wiring(Struct, frozen=True):
@@ -56,6 +68,22 @@ class Wiring(Struct, frozen=True):
     successors: tuple[tuple[int, ...], ...]
     sizes: tuple[int, ...]
     seconds: tuple[float, ...]
+    lines: tuple[Line, ...]
+
+
+class LighterPackage(Struct, frozen=True):
+    name: str
+    plain: int
+    lean: int
+
+
+class WithoutLean(Struct, frozen=True):
+    """A project with lean workers, as it would be with plain ones."""
+
+    projection: Projection
+    seconds: float
+    packages: tuple[LighterPackage, ...]
+    """Those of which a lean worker loads at least a MiB less, by saving."""
 
 
 class Exploration(Struct, frozen=True):
@@ -69,3 +97,6 @@ class Exploration(Struct, frozen=True):
     wiring: Wiring
     most_workers: int | None
     """The most that the job's kind of pool accepts, if there is such a limit."""
+    exceeds_process_limit: bool
+    """The parent alone is over its `ulimit`, so that no number of workers fits."""
+    without_lean: WithoutLean | None

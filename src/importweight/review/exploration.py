@@ -1,28 +1,36 @@
-"""What the page needs: the import tree, the lines worth trying, and the graph to try them on."""
+"""What the page shows beyond the Report: the import tree, the packages and the what-if."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 
-from importweight.graph.graph import Graph
-from importweight.graph.nodes import ImportNode, StatementNode
+from importweight.graph.projection import Question, exceeds_process_limit, project
 from importweight.graph.savings import Savings
 from importweight.graph.worker_counts import most_workers
 from importweight.model.cost import Metric
-from importweight.model.exploration import Branch, Choice, Exploration, Holding, Wiring
+from importweight.model.exploration import (
+    Branch,
+    Exploration,
+    Holding,
+    LighterPackage,
+    WithoutLean,
+)
 from importweight.model.sizes import MIB
-from importweight.model.trace import INTERPRETER, SCRIPT
-from importweight.plan.planner import Cut, Planner
+from importweight.model.trace import INTERPRETER, SCRIPT, Trace, package_name
+from importweight.plan.planner import Planner
 from importweight.review.grouping import ORIGINS, Grouping, group_modules
 from importweight.review.naming import short_path_of
+from importweight.review.what_if import find_choices, find_needed, wire
 from importweight.wording import place, printable
 
 MOST_CHOICES = 200
 _FIRST_MODULE = 1 + len(ORIGINS)  # In the tree, the worker and the origins come first.
 
 
-def explore(savings: Savings, planner: Planner) -> Exploration:
+def explore(savings: Savings, planner: Planner, question: Question) -> Exploration:
     graph, metric = savings.graph, planner.metric
-    grouping = group_modules(graph.trace, metric)
-    choices = list(_choices(savings, planner))
+    trace = graph.trace
+    grouping = group_modules(trace, metric)
+    needed = find_needed(planner)
+    choices = find_choices(savings, planner, needed)
     room = max(MOST_CHOICES, sum(choice.planned for choice in choices))
     offered = {(choice.file, choice.line) for choice in choices}
     return Exploration(
@@ -31,9 +39,30 @@ def explore(savings: Savings, planner: Planner) -> Exploration:
         choices=tuple(choices[:room]),
         more_choices=len(choices[room:]),
         light_lines=len(graph.lines.keys() - offered),
-        wiring=_wiring(graph, metric),
-        most_workers=most_workers(graph.trace),
+        wiring=wire(graph, metric, needed),
+        most_workers=most_workers(trace),
+        # --limit asks about another machine, where this one's ulimit means nothing.
+        exceeds_process_limit=question.limit is None and exceeds_process_limit(trace),
+        without_lean=_without_lean(trace, question, metric),
     )
+
+
+def _without_lean(trace: Trace, question: Question, metric: Metric) -> WithoutLean | None:
+    plain = trace.plain_worker
+    if plain is None:
+        return None
+    lean_costs = trace.package_costs()
+    # These, lean_workers.py among them, were loaded before the lean worker's imports were weighed.
+    unweighed = {each.name for each in trace.modules if each.parent == INTERPRETER}
+    packages = []
+    for name, cost in plain.packages.items():
+        before = cost.size(metric)
+        after = max(lean_costs.get(name, cost.zero()).size(metric), 0)
+        if before - after >= MIB and name not in unweighed:
+            shown = trace.target.label if name == package_name(SCRIPT) else name
+            packages.append(LighterPackage(shown, before, after))
+    packages.sort(key=lambda each: each.lean - each.plain)
+    return WithoutLean(project(trace, question, plain.cost), plain.cost.seconds, tuple(packages))
 
 
 def _tree(grouping: Grouping, metric: Metric) -> Iterator[Branch]:
@@ -76,64 +105,3 @@ def _holdings(grouping: Grouping) -> Iterator[Holding]:
                 modules=group.modules,
                 branch=_FIRST_MODULE + group.head,
             )
-
-
-def _choices(savings: Savings, planner: Planner) -> Iterator[Choice]:
-    """The plan's first. A line that saves nothing alone stays: it may save much with others."""
-    graph, metric, planned = savings.graph, planner.metric, set(planner.cuts)
-    sites: dict[ImportNode | StatementNode, Sequence[Cut]] = {
-        line: line.names for line in graph.lines.values()
-    }
-    sites.update((s, [s]) for s in graph.steps.values() if s in planned or s in planner.objections)
-    sites.update((step, [step]) for step in planner.statements)
-    floor = graph.reach(closed={cut.gate for cuts in sites.values() for cut in cuts})
-    leading = _leading_to_weight(savings, floor, metric)
-    ranked = []
-    for site, cuts in sites.items():
-        saves, loaded = savings.saves(site).size(metric), savings.loaded(site).size(metric)
-        chosen = [cut for cut in cuts if cut in planned]
-        rest = [cut for cut in cuts if cut not in planned]
-        if loaded < MIB and leading.isdisjoint(cut.node for cut in rest):
-            rest = []
-        for part in filter(None, (chosen, rest)):
-            choice = _choice(planner, site, part, max(loaded, 0), planned=part is chosen)
-            ranked.append(
-                ((part is rest, -(max(saves, 0) // MIB), -(max(loaded, 0) // MIB)), choice)
-            )
-    return (choice for _, choice in sorted(ranked, key=lambda pair: pair[0]))
-
-
-def _choice(
-    planner: Planner, site: ImportNode | StatementNode, cuts: list[Cut], loaded: int, planned: bool
-) -> Choice:
-    objections = [planner.objections[cut] for cut in cuts if cut in planner.objections]
-    objection = min(objections, key=lambda each: each.unsafe, default=None)
-    names = site.names if isinstance(site, ImportNode) and len(cuts) < len(site.names) else ()
-    return Choice(
-        file=site.source.file,
-        line=site.facts.line,
-        statement=site.facts.text,
-        names=tuple(name.binding.name for name in names if name in cuts),
-        gates=tuple(cut.gate for cut in cuts),
-        loaded=loaded,
-        planned=planned,
-        objection=objection.reason if objection else "",
-        unsafe=bool(objection and objection.unsafe),
-    )
-
-
-def _leading_to_weight(savings: Savings, floor: set[int], metric: Metric) -> set[int]:
-    """The nodes that lead to a module which loaded a MiB and is not in `floor`."""
-    modules = range(len(savings.graph.trace.modules))
-    heavy = (node for node in modules if savings.loading.total(node).size(metric) >= MIB)
-    return savings.graph.leading_to(heavy, floor)
-
-
-def _wiring(graph: Graph, metric: Metric) -> Wiring:
-    nodes = range(len(graph.successors))
-    return Wiring(
-        root=graph.root,
-        successors=tuple(tuple(sorted(set(each))) for each in graph.successors),
-        sizes=tuple(graph.size(node, metric) for node in nodes),
-        seconds=tuple(round(graph.costs[n].seconds, 5) if n in graph.costs else 0.0 for n in nodes),
-    )

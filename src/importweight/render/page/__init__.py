@@ -3,11 +3,13 @@
 import base64
 import gzip
 import hashlib
+import re
 from importlib.resources import files
 
 import jinja2
 import msgspec
 
+from importweight.findings.verdict import describe_total
 from importweight.model.exploration import Exploration
 from importweight.model.report import Report
 from importweight.render.views import groups, summary
@@ -15,12 +17,25 @@ from importweight.wording import (
     count,
     describe_failure,
     describe_metric,
+    format_seconds,
     format_size,
     place,
     printable,
 )
 
-_SCRIPTS = ("elements.js", "whatif.js", "icicle.js", "packages.js", "start.js")
+_SCRIPTS = (
+    "elements.js",
+    "wiring.js",
+    "fit.js",
+    "whatif.js",
+    "icicle.js",
+    "search.js",
+    "packages.js",
+    "start.js",
+)
+# Messages put code between backticks. Only those at the edge of a word count, since the code may
+# be a user's line with backticks of its own.
+_QUOTED_CODE = re.compile(r"(?<![^\s(])`(.+?)`(?![^\s.,:;)])", re.DOTALL)
 
 
 def render_page(report: Report, exploration: Exploration, next_command: str) -> str:
@@ -31,7 +46,13 @@ def render_page(report: Report, exploration: Exploration, next_command: str) -> 
         lstrip_blocks=True,
         finalize=lambda value: printable(value) if type(value) is str else value,
     )
-    environment.filters.update(size=format_size, counted=count, metric=describe_metric)
+    environment.filters.update(
+        size=format_size,
+        seconds=format_seconds,
+        counted=count,
+        metric=describe_metric,
+        pieces=_pieces,
+    )
     style, script = _read("page.css"), "\n".join(map(_read, _SCRIPTS))
     return environment.from_string(_read("page.html")).render(
         report=report,
@@ -41,11 +62,17 @@ def render_page(report: Report, exploration: Exploration, next_command: str) -> 
         groups=groups,
         place=place,
         describe_failure=describe_failure,
+        describe_total=describe_total,
         style=style,
         script=script,
         policy=f"default-src 'none'; style-src {_source(style)}; script-src {_source(script)}",
         data=_pack(report, exploration),
     )
+
+
+def _pieces(message: str) -> list[str]:
+    """Words and code in turn, starting with words."""
+    return _QUOTED_CODE.split(message)
 
 
 def _read(name: str) -> str:

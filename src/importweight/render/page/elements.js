@@ -38,10 +38,17 @@ function formatCount(number, noun) {
   return `${number.toLocaleString("en")} ${noun}${number === 1 ? "" : "s"}`;
 }
 
+// "a, b and c", cut short after `most` items.
+function formatSeries(items, most = 4) {
+  const shown = items.length > most ? [...items.slice(0, most), `${items.length - most} more`] : items;
+  return shown.length > 1 ? `${shown.slice(0, -1).join(", ")} and ${shown.at(-1)}` : shown.join("");
+}
+
 // A <data> element keeps the exact bytes beside the rounded text.
 function showSize(data, size, text = formatSize(size)) {
   data.value = size;
   data.textContent = text;
+  return data;
 }
 
 // A long path may wrap anywhere but in its end, since "main.py:1" above "1" reads as line 1.

@@ -110,6 +110,17 @@ function describeBar(bar, measure) {
   return parts.join(" · ");
 }
 
+// The second click of a double click lands on whatever the first has drawn in that place.
+function isRepeat(event) {
+  return event.detail > 1;
+}
+
+function onFirstClick(action) {
+  return (event) => {
+    if (!isRepeat(event)) action();
+  };
+}
+
 class Icicle {
   constructor({ tree, packages }) {
     this.tree = tree;
@@ -122,6 +133,7 @@ class Icicle {
     for (const radio of document.querySelectorAll("[name=measure], [name=detail]")) {
       radio.addEventListener("change", () => this.draw());
     }
+    byId("icicle").addEventListener("mouseleave", () => this.point(this.focused ?? this.top));
   }
 
   option(name) {
@@ -132,21 +144,30 @@ class Icicle {
     return this.views[this.option("detail")][this.zoomed];
   }
 
+  get focused() {
+    return [...this.buttons.keys()].find((bar) => this.buttons.get(bar) === document.activeElement);
+  }
+
   markSaved(isSaved) {
     this.isSaved = isSaved;
     this.draw();
   }
 
   zoom(at) {
-    const before = this.top;
     this.zoomed = at;
     this.draw();
-    // After zooming out, the bar that was on top is still drawn, and keeps the focus.
-    (this.buttons.get(before) ?? this.buttons.get(this.top)).focus();
+    this.buttons.get(this.top).focus();
   }
 
   zoomTo(bar) {
     this.zoom(heaviestWay(bar, this.option("measure")).at);
+  }
+
+  // The bar that was on top keeps the focus, so that the arrow keys go on from where they were.
+  stepOut() {
+    const before = this.top;
+    this.zoomTo(before.above ?? before);
+    this.buttons.get(before)?.focus();
   }
 
   point(bar) {
@@ -163,7 +184,7 @@ class Icicle {
     this.point(this.top);
     const trail = [];
     for (let bar = this.top; bar; bar = bar.above) {
-      const onclick = () => this.zoomTo(bar);
+      const onclick = onFirstClick(() => this.zoomTo(bar));
       trail.unshift(element("button", { className: "link", onclick }, bar.label));
     }
     byId("trail").replaceChildren(...trail);
@@ -184,8 +205,12 @@ class Icicle {
     button.style.width = `${100 * width}%`;
     button.style.setProperty("--depth", depth);
     button.tabIndex = depth ? -1 : 0; // One stop for Tab; the arrow keys do the rest.
-    button.onclick = () => this.zoomTo(depth ? bar : (bar.above ?? bar));
-    button.onfocus = button.onmouseenter = () => this.point(bar);
+    button.onclick = onFirstClick(() => this.zoomTo(depth ? bar : (bar.above ?? bar)));
+    button.onmousedown = (event) => {
+      if (isRepeat(event)) event.preventDefault(); // It would take the focus.
+    };
+    // Not on "mouseenter", which also comes when a zoom draws a new bar under a resting pointer.
+    button.onfocus = button.onmousemove = () => this.point(bar);
     button.onkeydown = (event) => this.press(event, cell, cells);
     return button;
   }
@@ -203,7 +228,7 @@ class Icicle {
       ArrowLeft: row[row.indexOf(cell) - 1]?.bar,
       ArrowRight: row[row.indexOf(cell) + 1]?.bar,
     };
-    if (event.key === "Escape") this.zoomTo(this.top.above ?? this.top);
+    if (event.key === "Escape") this.stepOut();
     else if (event.key in neighbours) this.buttons.get(neighbours[event.key])?.focus();
     else return;
     event.preventDefault();

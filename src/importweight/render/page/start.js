@@ -11,6 +11,3 @@ const data = await unpack(byId("data").textContent);
 const icicle = new Icicle(data);
 startWhatIf(data, (isSaved) => icicle.markSaved(isSaved));
 startPackages(data, (branch) => icicle.zoom(branch));
-byId("theme").addEventListener("change", (event) => {
-  document.documentElement.style.colorScheme = event.target.value;
-});

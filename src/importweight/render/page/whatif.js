@@ -1,69 +1,6 @@
-// What a worker costs with the ticked lines deferred, and whether a number of them fit.
+// What a worker costs with the ticked lines deferred.
 
 const FIRST_CHOICES = 10;
-const FIT = { fits: "Fits.", tight: "Tight.", exceeds: "Does not fit.", unknown: "Unknown." };
-
-function reach(wiring, gates) {
-  const closed = new Uint8Array(wiring.successors.length);
-  const found = new Uint8Array(wiring.successors.length);
-  for (const gate of gates) closed[gate] = 1;
-  const pending = [wiring.root];
-  found[wiring.root] = 1;
-  while (pending.length) {
-    for (const other of wiring.successors[pending.pop()]) {
-      if (!found[other] && !closed[other]) {
-        found[other] = 1;
-        pending.push(other);
-      }
-    }
-  }
-  return found;
-}
-
-function sumOver(found, costs) {
-  return costs.reduce((sum, cost, node) => sum + cost * found[node], 0);
-}
-
-// The parent's cost stays as measured: deferring saves it nothing.
-function project({ projection: job, complete }, workers, each) {
-  const total = job.ranks * (job.parent_bytes + workers * each) + job.shared_bytes;
-  const spare = Math.floor((job.limit_bytes - job.shared_bytes) / job.ranks) - job.parent_bytes;
-  const most = each > 0 ? Math.max(Math.floor(spare / each), 0) : 0;
-  let verdict = total > job.limit_bytes ? "tight" : "fits";
-  if (!complete) verdict = "unknown";
-  if (total > job.limit_bytes + job.reserve_bytes) verdict = "exceeds";
-  return { total, most, verdict };
-}
-
-function showFit(data, workers, each) {
-  const { total, most, verdict } = project(data, workers, each);
-  const limit = data.projection.limit_bytes;
-  const scale = Math.max(total, limit, 1);
-  byId("outcome").className = `card ${verdict}`;
-  // With lines ticked, the figure rests on what the entries need.
-  const isBestCase = !data.certain && each < data.projection.worker_bytes;
-  byId("fit").textContent = isBestCase ? "Best case." : FIT[verdict];
-  const [totalText, limitText] = formatApart(total, limit);
-  showSize(byId("total"), total, totalText);
-  showSize(byId("against"), limit, limitText);
-  const byPaging = data.projection.limit_source === "commit";
-  const means = byPaging ? "if the paging file grows, which can fail" : "by swapping";
-  byId("reserve").textContent = verdict === "tight" && !isBestCase ? `They fit only ${means}.` : "";
-  const room = Math.min(most, data.most_workers ?? Infinity);
-  const isAmple = room > (data.projection.cpus ?? Infinity) && room >= 2 * workers;
-  byId("room").title = data.complete ? `Room for ${formatCount(room, "worker")}.` : "";
-  byId("room").textContent = isAmple ? "Memory is not the limit." : byId("room").title;
-  if (!data.complete) byId("room").textContent = "The measurement ended early.";
-  if (isBestCase) byId("room").textContent = "“importweight run” weighs a real worker.";
-  byId("used").style.width = `${(100 * total) / scale}%`;
-  byId("limit").style.left = `${(100 * limit) / scale}%`;
-}
-
-function showNoCount() {
-  byId("outcome").className = "card unknown";
-  byId("fit").textContent = "Give a whole number of workers, from 0 up.";
-  byId("used").style.width = 0;
-}
 
 // The plan's lines are never folded away, so that no tick is out of sight.
 function foldChoices(rows, choices) {
@@ -116,7 +53,8 @@ function startWhatIf(data, onChange) {
     rows.forEach((row, at) => {
       const flipped = showRow(row, at, size);
       const open = boxes[at].checked ? flipped : kept;
-      row.querySelector(".bypassed").hidden = choices[at].gates.some((gate) => open[gate]);
+      const runs = choices[at].needed || choices[at].gates.some((gate) => open[gate]);
+      row.querySelector(".bypassed").hidden = runs;
     });
     showWorkers();
     onChange((node) => loaded[node] && !kept[node]);
@@ -124,7 +62,7 @@ function startWhatIf(data, onChange) {
 
   function showWorkers() {
     const { validity, valueAsNumber } = byId("workers");
-    byId("demand").hidden = !validity.valid;
+    for (const id of ["demand", "sum", "if-plain"]) byId(id).hidden = !validity.valid;
     if (validity.valid) showFit(data, valueAsNumber, each);
     else showNoCount();
   }
