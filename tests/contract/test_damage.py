@@ -176,7 +176,8 @@ def test_a_lazy_name_whose_line_is_damaged(project, monkeypatch):
 def test_a_negative_limit_on_descriptors_is_damage():
     roster = Roster()
     roster.feed([(1, [["result", "8", "0", "0", "-1"]])])
-    assert (roster.damaged, roster.processes[0].descriptor_limit) == (True, 0)
+    assert roster.damaged
+    assert roster.processes[0].result is None
 
 
 @pytest.mark.slow

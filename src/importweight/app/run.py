@@ -11,7 +11,6 @@ from importweight.capture.live.command import Command
 from importweight.capture.live.job import capture
 from importweight.config.request import DEFAULT_TIMEOUT
 from importweight.config.settings import Settings, find_settings
-from importweight.findings.catalogue import TRY_RUN
 from importweight.findings.report import report_of
 from importweight.model.findings import Finding
 from importweight.model.report import Report
@@ -66,6 +65,5 @@ def _with_diagnoses(trace: Trace, output: str) -> Trace:
         file = each.file and Path(trace.target.directory, each.file)
         if file and file.is_relative_to(trace.target.root):
             each = structs.replace(each, file=file.relative_to(trace.target.root).as_posix())
-        message = each.message.replace(f" {TRY_RUN}", "")
-        findings.append(Finding(each.code, each.severity, each.file, each.line, message))
+        findings.append(Finding(each.code, each.severity, each.file, each.line, each.message))
     return structs.replace(trace, job=structs.replace(trace.job, diagnoses=tuple(findings)))

@@ -14,7 +14,6 @@ GPU_COUNTS_AS_COMMIT = (
     "On Windows, GPU memory counts as commit too, so the parent will grow once it trains. A "
     "smaller batch or model leaves more for the workers, but does not shrink their imports."
 )
-TRY_RUN = "`importweight run` shows what each worker holds."
 NEW_DEFAULT = (
     "If this code worked on an older Python, the likely reason is that Python 3.14 changed the "
     "default start method on Linux from `fork` to `forkserver`."
@@ -141,7 +140,7 @@ CURES: dict[Code, dict[str, str]] = {
     },
     "worker-died": {
         "": "Save the workers' standard error too (`2>&1`), and set `PYTHONFAULTHANDLER=1` so that "
-        f"a crash prints its frames. {TRY_RUN}",
+        "a crash prints its frames.",
         "at line": "Run this line on the same input without workers, to tell a bad input from a "
         "bad fork.",
         "uvicorn": "Look for an out-of-memory kill in `dmesg`, and set `PYTHONFAULTHANDLER=1` so "

@@ -98,10 +98,10 @@ def make_report(
     evidence = Evidence(
         trace, question, metric, projection, planner, plan, imports, statements, trials
     )
-    findings = [finding for rule in _CATALOGUE for finding in rule.find(evidence)]
+    found = (finding for rule in _CATALOGUE for finding in rule.find(evidence))
+    findings = [with_new_default(finding, trace.job) for finding in found]
     measured = {finding.code for finding in findings if finding.severity == "error"}
     findings[:0] = [e for e in (trace.job.diagnoses if trace.job else ()) if e.code not in measured]
-    findings = [with_new_default(finding, trace.job) for finding in findings]
     private, commit, seconds = astuple(trace.worker.for_report())
     return Report(
         complete=trace.complete,

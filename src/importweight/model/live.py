@@ -20,6 +20,11 @@ Purpose = Literal["preparing", "checking"]
 """Why workers did not end the run: they prepare data, or do Lightning's sanity check."""
 
 
+def _is_in_task(path: str) -> bool:
+    """A pool's first task is weighed with its payload, under these two roots."""
+    return path.partition(".")[0].partition("[")[0] in ("function", "arguments")
+
+
 class Part(Struct, frozen=True):
     """An attribute of what a worker is sent, such as `dataset.data`."""
 
@@ -28,6 +33,12 @@ class Part(Struct, frozen=True):
     tensors: int = 0
     """These go to shared memory, and are not among the bytes."""
     mapped: bool = False
+    is_array: bool = False
+    """True if most of its bytes are those of NumPy arrays."""
+
+    @property
+    def is_in_task(self) -> bool:
+        return _is_in_task(self.path)
 
 
 class Phases(Struct, frozen=True):
@@ -172,6 +183,11 @@ class Fault(Struct, frozen=True):
     group: int | None = None
     case: str = ""
     """Which narrower cause it is, where the error told."""
+
+    @property
+    def is_in_payload(self) -> bool:
+        """True if it lies in what a worker is started with, and not in a task or a result."""
+        return self.case != "result" and not _is_in_task(self.path)
 
 
 class Job(Struct, frozen=True):

@@ -137,8 +137,7 @@ class Parent:
     def describe(self, factory: FactoryState) -> None:
         events, number = self.live.events, factory.number
         details = (factory.declared, factory.prefetch, factory.dataset, int(factory.recycles))
-        events.add("factory", number, factory.kind.name, factory.method, *details)
-        events.add("made", number, *factory.frames)
+        events.add("factory", number, factory.kind.name, factory.method, *details, *factory.frames)
         events.add("globals", *self.live.probe.contents.set_globals())
 
     def introduce(self) -> None:
@@ -251,11 +250,12 @@ def _patch_loader(module: "Any", argument: "tuple[Parent, Any]") -> None:
     def probed(self: "Any", *args: "Any", **kwargs: "Any") -> None:
         factory = parent.factory(self)
         original(self, *args, **kwargs)
-        workers = getattr(self, kind.count_argument, 0)
+        given = str(getattr(self, kind.count_argument, 0))  # It may be None, or NumPy's integer.
+        workers = int(given) if given.isdecimal() else 0
         dataset = id(getattr(self, "dataset", None))
         parent.live.events.send("loader", factory.number, workers, dataset, *factory.frames)
 
-    parent.live.events.send("torch")
+    parent.live.events.send("torch", module.__name__, module.__file__)
     loader_class = getattr(module, kind.loader_class.partition(":")[2])
     original = parent.live.wrap(loader_class, "__init__", probed)
 

@@ -27,6 +27,17 @@ class Counter:
         return self.file.write(data)
 
 
+class PartWeight:
+    """What one attribute of the payload holds."""
+
+    def __init__(self) -> None:
+        self.known = 0  # Bytes of long strings and of arrays, whose size is plain.
+        self.guessed = 0  # Bytes of small objects, to be scaled once the whole size is known.
+        self.in_arrays = 0
+        self.tensors = 0
+        self.is_mapped = False
+
+
 class Scales:
     """Sees each object before it is pickled. What has no name goes to the last that had one."""
 
@@ -36,8 +47,8 @@ class Scales:
         self.seen: "dict[int, Any]" = {}
         self.path = self.owner = ""
         self.last: "Any" = None
-        self.parts: "dict[str, list[int]]" = {}
-        self.part = [0, 0, 0, 0]  # bytes known, bytes guessed, tensors, mapped bytes
+        self.parts: "dict[str, PartWeight]" = {}
+        self.part = PartWeight()
         self.storages: "set[int]" = set()
         self.total = self.mapped = self.copy = 0
         self.most_tensors = -1
@@ -59,15 +70,15 @@ class Scales:
         if kind is str or kind is bytes or kind is bytearray:
             size = len(value)
             if size < 1000:
-                self.part[1] += size + 3
+                self.part.guessed += size + 3
             elif size == self.copy:  # The contents of the array that has just been counted.
                 self.copy = 0
             elif self.is_new(value):
                 self.add(size)
         elif kind is int or kind is tuple or kind is list or kind is dict:
-            self.part[1] += 3
+            self.part.guessed += 3
         elif kind is float:
-            self.part[1] += 9
+            self.part.guessed += 9
         else:
             return self.see_object(value)
         return None
@@ -82,25 +93,26 @@ class Scales:
         self.path = self.owner = self.labels[id(value)][0]
         while self.owner.endswith("]") and self.owner.count("[") > self.owner.startswith("args["):
             self.owner = self.owner.rpartition("[")[0]
-        self.part = self.parts.setdefault(self.owner, [0, 0, 0, 0])
+        self.part = self.parts.setdefault(self.owner, PartWeight())
         long = type(value) in (list, tuple, dict) and len(value) > _MOST_ITEMS
         if not long and len(self.path) < _DEEPEST and len(self.labels) < _MOST_LABELS:
             members = self.contents.members(value, _MOST_ITEMS)
             self.label([(self.path + step, item) for step, item in members])
 
     def see_object(self, value: "Any") -> "Any":
-        self.part[1] += 8
+        self.part.guessed += 8
         size = self.contents.array_bytes(value)
         if size >= 0 and self.is_new(value):
             self.copy = size
+            self.part.in_arrays += size
             if _is_mapped(value):
-                self.part[3] += size
+                self.part.is_mapped = True
                 self.mapped += size
             self.add(size)
         storage = self.contents.storage_of(value) if size < 0 else None
         if storage and storage[0] not in self.storages:
             self.storages.add(storage[0])
-            self.part[2] += 1
+            self.part.tensors += 1
             self.overflowed = self.overflowed or 0 < self.tensor_limit() < len(self.storages)
         # Past the limit tensors are only counted, and the job is then stopped.
         return "tensor" if storage and self.overflowed else None
@@ -115,7 +127,7 @@ class Scales:
         return self.most_tensors
 
     def add(self, size: int) -> None:
-        self.part[0] += size
+        self.part.known += size
         self.total += size
         if self.total > _WORTH_CHECKING and self.is_too_large(size):
             self.stop("large-payload")
@@ -131,16 +143,18 @@ class Scales:
 
     def stop(self, kind: str) -> None:
         self.report(None)
-        self.live.events.send("fault", kind, self.owner, "", self.factory.number)
+        self.live.events.send("fault", kind, "", "", self.owner, "", self.factory.number)
         self.live.hold()
 
     def report(self, written: "int | None") -> None:
-        guessed = sum(part[1] for part in self.parts.values())
+        guessed = sum(part.guessed for part in self.parts.values())
         total = self.total + guessed if written is None else written
         scale = max(total - self.total, 0) / max(guessed, 1)
         fields: "list[object]" = []
-        for path, (known, rest, tensors, mapped) in self.parts.items():
-            fields += (path, known + int(rest * scale), tensors, int(mapped > 0))
+        for path, part in self.parts.items():
+            size = part.known + int(part.guessed * scale)
+            is_array = 2 * part.in_arrays > size
+            fields += (path, size, part.tensors, int(part.is_mapped), int(is_array))
         limit = self.limit if self.storages else 0
         self.live.events.send("payload", self.factory.number, total, limit, *fields)
 
@@ -171,7 +185,7 @@ def dump(
         raise
     except Exception as error:
         case = next((case for words, case in _CASES if words in str(error)), "")
-        live.fault("unpicklable", scales.path, _name(scales.last), factory.number, case)
+        live.fault("unpicklable", _name(scales.last), "", scales.path, case, factory.number)
         raise
     if scales.overflowed:
         scales.stop("descriptor-limit")
@@ -192,7 +206,7 @@ def try_result(live: "Any", result: "Any", family: str) -> None:
     except (OSError, MemoryError):
         pass
     except Exception:
-        live.fault("unpicklable", "The worker's result", _name(last[0]))
+        live.fault("unpicklable", _name(last[0]), "", "", "result")
 
 
 def _watching(base: "Any", see: "Any") -> "Any":

@@ -48,7 +48,7 @@ class WatchedWorker:
         if self.tracer:
             self.tracer.reading("phase", name)
 
-    def report(self, state: str, *more: object) -> None:
+    def report(self, state: str) -> None:
         meter = self.live.meter
         private, commit, shared = whole = meter.read()
         copied = 0
@@ -57,7 +57,8 @@ class WatchedWorker:
             # Copying a page makes it private, and leaves the resident size as it was.
             copied = max(private - max(whole[0] - self.inherited, 0), 0)
         self.state, self.sampled = state, _now()
-        self.events.send("state", state, self.sampled, private, commit, shared, copied, *more)
+        weight = (private, commit, shared, copied)
+        self.events.send("state", state, self.sampled, *weight, self.results)
 
     def stop_tracing(self) -> None:
         tracer, self.tracer = self.tracer, None
@@ -147,7 +148,7 @@ class WatchedWorker:
         self.results += 1
         if live.trial:
             if self.results == 1:
-                self.report("running", 1)
+                self.report("running")
                 self.stop_tracing()
             live.trial.keep(result, self.kind.name)
             return False
@@ -156,9 +157,9 @@ class WatchedWorker:
         last = self.results == self.most_results
         if self.results > 1:
             if self.most_results or _now() - self.sampled > _SAMPLE_SECONDS:
-                self.report("held" if last else "running", self.results)
+                self.report("held" if last else "running")
         else:
-            self.report("running", 1)
+            self.report("running")
             self.stop_tracing()
             self.report_globals()
             size, tensors, shared = live.probe.contents.weigh(result)
@@ -261,7 +262,7 @@ def _patch_bootstrap(module: "Any", live: "Any") -> None:
         worker.boot(self)
         status = original(self, *args, **kwargs)
         if live.worker is worker:
-            worker.report("ended", worker.results)
+            worker.report("ended")
             worker.stop_tracing()
         live.events.send("exit")
         return status

@@ -4,7 +4,7 @@ import re
 from collections.abc import Callable, Iterator
 
 from importweight.capture.live.groups import Members
-from importweight.capture.live.processes import Child, Sighting, WorkerFactory
+from importweight.capture.live.processes import Child, ReportedFault, WorkerFactory
 from importweight.capture.live.roster import Roster
 from importweight.capture.live.unset_globals import find_unset_globals, guarded_line
 from importweight.capture.process.supervise import Ending
@@ -39,23 +39,29 @@ def find_faults(
     roster: Roster, groups: list[Members], main: Parsed | None, locate: Locate
 ) -> Iterator[Fault]:
     seen = set()
-    for sighting in roster.sightings:
-        factory = _factory_of(sighting)
-        group = next((at for at, each in enumerate(groups) if factory in each.factories), None)
-        made = groups[group].place if group is not None else None
-        place = made or _place(sighting, locate)
-        fault = None
-        if name := _missing(sighting, main):
-            line = guarded_line(main, name)
-            place = Frame(main.file, line) if main and line else place
-            case = "global" if name in find_unset_globals(sighting.process, main) else ""
-            fault = Fault("missing-in-worker", *_parts(place), name=name, group=group, case=case)
-        elif kind := next((each for each in _STOPS if each == sighting.kind), None):
-            name = sighting.detail if kind == "unpicklable" else ""
-            fault = Fault(kind, *_parts(place), sighting.subject, name, group, sighting.case)
+    for reported in roster.faults:
+        fault = _fault_of(reported, groups, main, locate)
         if fault and (fault.kind, fault.file, fault.line) not in seen:
             seen.add((fault.kind, fault.file, fault.line))
             yield fault
+
+
+def _fault_of(
+    reported: ReportedFault, groups: list[Members], main: Parsed | None, locate: Locate
+) -> Fault | None:
+    """None for an ordinary exception in the user's code."""
+    event, factory = reported.event, _factory_of(reported)
+    group = next((at for at, each in enumerate(groups) if factory in each.factories), None)
+    made = groups[group].place if group is not None else None
+    place = made or _place(reported, locate)
+    if name := _missing(reported, main):
+        line = guarded_line(main, name)
+        place = Frame(main.file, line) if main and line else place
+        case = "global" if name in find_unset_globals(reported.process, main) else ""
+        return Fault("missing-in-worker", *_parts(place), name=name, group=group, case=case)
+    if event.kind == "raised" or event.kind == "unstarted":
+        return None
+    return Fault(event.kind, *_parts(place), event.path, event.name, group, event.case)
 
 
 def find_silent_faults(groups: list[Members], main: Parsed | None) -> Iterator[Fault]:
@@ -82,10 +88,10 @@ def find_failure(
         return Failure("stopped", _STOPS[faults[0].kind], faults[0].file, faults[0].line)
     if lacking := next((each for each in groups if each.surely_lacks_descriptors), None):
         return Failure("stopped", _STOPS["descriptor-limit"], lacking.file, lacking.line)
-    for sighting in roster.sightings:
-        kind = sighting.subject if sighting.subject.isidentifier() else "an exception"
+    for reported in roster.faults:
+        kind = reported.event.name if reported.event.name.isidentifier() else "an exception"
         message = f"A worker raised {kind}. Mend that first."
-        return Failure("exception", message, *_parts(_place(sighting, locate)))
+        return Failure("exception", message, *_parts(_place(reported, locate)))
     if ending.reason == "memory":
         return Failure(
             "memory",
@@ -93,8 +99,9 @@ def find_failure(
             "smaller batches or fewer workers, or raise --limit.",
         )
     if ending.status:
-        how = _describe(ending.status)
-        return Failure("exit" if "status" in how else "crash", f"The job ended with {how}.")
+        has_crashed = bool(system.describe_status(ending.status))
+        message = f"The job ended with {_describe(ending.status)}."
+        return Failure("crash" if has_crashed else "exit", message)
     if dead := dead or next((child for child in roster.children() if child.status), None):
         how = f"with {_describe(dead.status)}" if dead.status else "without a word"
         return Failure("crash", f"A worker ended {how}.", *_parts(locate(dead.factory.frames)))
@@ -130,18 +137,19 @@ def _describe(status: int) -> str:
     return system.describe_status(status) or f"status {status}"
 
 
-def _factory_of(sighting: Sighting) -> WorkerFactory | None:
-    process = sighting.process
-    if sighting.factory or (process.child and not process.children):
-        return sighting.factory or (process.child.factory if process.child else None)
+def _factory_of(reported: ReportedFault) -> WorkerFactory | None:
+    process = reported.process
+    if reported.factory or (process.child and not process.children):
+        return reported.factory or (process.child.factory if process.child else None)
     return next((each for each in reversed(process.factories.values()) if each.makes_workers), None)
 
 
-def _place(sighting: Sighting, locate: Locate) -> Frame | None:
+def _place(reported: ReportedFault, locate: Locate) -> Frame | None:
     frames = [
-        CodeFrame(file, int(line), name) for file, line, name in _FRAME.findall(sighting.detail)
+        CodeFrame(file, int(line), name)
+        for file, line, name in _FRAME.findall(reported.event.traceback)
     ]
-    factory = _factory_of(sighting)
+    factory = _factory_of(reported)
     return locate(frames) or (locate(factory.frames) if factory else None)
 
 
@@ -149,11 +157,13 @@ def _parts(place: Frame | None) -> tuple[str | None, int | None]:
     return (place.file, place.line) if place else (None, None)
 
 
-def _missing(sighting: Sighting, main: Parsed | None) -> str:
-    if found := _MISSING_ATTRIBUTE.search(sighting.detail):
-        return (found[1] or found[2]) if sighting.kind == "unstarted" else ""
-    if "NoneType" in sighting.detail.strip().rpartition("\n")[2]:
-        unset = find_unset_globals(sighting.process, main)
-        return next((name for name in unset if re.search(rf"\b{name}\b", sighting.detail)), "")
-    found = _MISSING_NAME.search(sighting.detail)
+def _missing(reported: ReportedFault, main: Parsed | None) -> str:
+    if found := _MISSING_ATTRIBUTE.search(reported.event.traceback):
+        return (found[1] or found[2]) if reported.event.kind == "unstarted" else ""
+    if "NoneType" in reported.event.traceback.strip().rpartition("\n")[2]:
+        unset = find_unset_globals(reported.process, main)
+        return next(
+            (name for name in unset if re.search(rf"\b{name}\b", reported.event.traceback)), ""
+        )
+    found = _MISSING_NAME.search(reported.event.traceback)
     return found[1] if found and guarded_line(main, found[1]) else ""

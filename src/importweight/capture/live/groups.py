@@ -5,6 +5,7 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from statistics import fmean, median
 
+from importweight.capture.live.events import FirstResult
 from importweight.capture.live.pace import measure_pace
 from importweight.capture.live.processes import Child, Process, Sample, WorkerFactory
 from importweight.capture.live.roster import Roster
@@ -92,9 +93,9 @@ def summarize(members: Members, example: Recording | None, like: Cost) -> Group:
     heaviest = max(
         members.factories, key=lambda factory: (factory.payload_bytes, len(factory.payload))
     )
-    limits = [m.descriptor_limit for m in members.factories] + [
-        p.descriptor_limit for p in processes
-    ]
+    limits = [factory.descriptor_limit for factory in members.factories]
+    limits += [process.result.descriptor_limit for process in processes if process.result]
+    bulk = [each for process in processes for each in process.bulk]
     return Group(
         kind=first.kind,
         file=members.place.file if members.place else None,
@@ -115,7 +116,7 @@ def summarize(members: Members, example: Recording | None, like: Cost) -> Group:
         restarts=_restarts(members),
         recycles=first.recycles,
         copied_bytes=round(_mean(each.peak.copied for each in processes)),
-        longest=max((each for p in processes for each in p.bulk), default=(0, None))[1],
+        longest=max(bulk, key=lambda each: each.length).path if bulk else None,
         purpose=members.children[-1].purpose,
         pace=measure_pace(members.factories),
         fork_server=_fork_server(processes) if first.method == "forkserver" else None,
@@ -152,7 +153,10 @@ def _peak(process: Process) -> Sample:
 
 def _fork_server(workers: list[Process]) -> ForkServer | None:
     inherited = [each.inherited for each in workers if each.inherited]
-    return ForkServer(*max(inherited)) if inherited else None
+    if not inherited:
+        return None
+    most = max(inherited, key=lambda each: each.private)
+    return ForkServer(max(most.private, 0), most.has_script)
 
 
 def _was_started(child: Child) -> bool:
@@ -207,13 +211,16 @@ def _results(members: Members) -> Results | None:
     processes = [each for each in members.measured if each.first and each.child]
     if not processes:
         return None
-    largest = max(processes, key=lambda each: (each.result[1], each.result[0]))
+    results = {each: each.result or FirstResult(0, 0, 0, 0) for each in processes}
+    largest = max(results, key=lambda each: (results[each].tensors, results[each].bytes))
     assert largest.child is not None
     factory = largest.child.factory
     at_once = factory.prefetch * factory.declared or factory.kept or factory.submitted
     return Results(
-        sum(each.results for each in processes),
-        *largest.result,
+        count=sum(each.results for each in processes),
+        bytes=results[largest].bytes,
+        tensors=results[largest].tensors,
+        tensor_bytes=results[largest].tensor_bytes,
         at_once=at_once or _at_once(members)[factory.parent],
         kept=bool(factory.kept),
     )

@@ -12,10 +12,15 @@ from importweight.capture.distributions import Distributions
 from importweight.capture.interpreter import identify
 from importweight.capture.live import faults, groups
 from importweight.capture.live.command import Command
+from importweight.capture.live.events import MainProgram
 from importweight.capture.live.groups import Members
 from importweight.capture.live.launch import Run, launch
 from importweight.capture.live.processes import Process, Sample
-from importweight.capture.live.strangers import find_strangers, group_strangers, most_at_once
+from importweight.capture.live.unknown_children import (
+    find_unknown_children,
+    group_unknown_children,
+    most_at_once,
+)
 from importweight.capture.live.unseen_loaders import find_unseen_loaders
 from importweight.capture.project_files import (
     first_party_frame,
@@ -53,7 +58,8 @@ class _Builder:
         parents = [factory.parent for factory in self.roster.factories()]
         pythons = [each for each in self.roster.processes if each.executable]
         self.parent = parent = (parents or sorted(pythons, key=lambda each: each.born_at))[0]
-        file, module, *args = parent.program or [str(command.script or ""), ""]
+        program = parent.program or MainProgram(str(command.script or ""), "", ())
+        file, module = program.file, program.module
         self.interpreter = identify(parent.executable)
         directory = Path(self._first_directory(parent)).resolve()
         path = (directory / file).resolve() if file and os.path.isfile(directory / file) else None
@@ -68,7 +74,7 @@ class _Builder:
             label=command.label,
             file=(self.project.relative(path) or str(path)) if path else None,
             module=module.removesuffix(".__main__") or None,
-            args=tuple(args),
+            args=program.arguments,
             directory=str(directory),
         )
         places = {factory: self.locate(factory.frames) for factory in self.roster.factories()}
@@ -98,7 +104,7 @@ class _Builder:
                 best = (rank, members, recording)
         trace = self._imports(*(best[1:] if best else (None, Recording())))
         if not self.command.settings.get("trial"):
-            summaries += group_strangers(self.roster, self.locate, self.like)
+            summaries += group_unknown_children(self.roster, self.locate, self.like)
         if summaries and not self.members:
             heaviest = max(summaries, key=lambda each: each.worker.size(run.machine.metric))
             trace = replace(trace, worker=heaviest.worker)
@@ -173,7 +179,7 @@ class _Builder:
         alive = [costs[each] for each in moment if each.kind != "Manager"]
         managers = self.like.total(costs[each] for each in moment if each.kind == "Manager")
         if summaries and not self.members:
-            unknown = most_at_once(find_strangers(roster))[::ranks]
+            unknown = most_at_once(find_unknown_children(roster))[::ranks]
             alive = [groups.mean_cost([groups.seen_weight(e, e.last)], self.like) for e in unknown]
         is_stopped = self.run.ending.reason == "done"
         weights = [Sample(each.size("private"), each.size("commit")) for each in alive]

@@ -80,7 +80,7 @@ def launch(command: Command, watcher: Watcher) -> Iterator[Run]:
             roster.feed(reader.new_records())
             monitor.weigh()
             monitor.weigh_shared_memory()
-        tracebacks = (each.detail for each in roster.sightings if "Traceback" in each.detail)
+        tracebacks = (each.event.traceback for each in roster.faults if each.event.traceback)
         output = processes.output + (next(tracebacks, "") if ending.reason == "done" else "")
         yield Run(roster, monitor, ending, machine, _OUR_FRAME.sub("", output), folder)
 

@@ -8,7 +8,7 @@ import psutil
 
 from importweight.capture.live.processes import Child, Process, Sample, WorkerFactory
 from importweight.capture.live.roster import Roster
-from importweight.capture.live.strangers import find_strangers
+from importweight.capture.live.unknown_children import find_unknown_children
 from importweight.capture.process.membership import UNREADABLE
 from importweight.capture.process.system import system
 from importweight.model.live import SERVERS
@@ -21,6 +21,7 @@ _QUIET_SECONDS = 5.0  # A plain process may never send anything.
 _SERVING_SECONDS = 1.0  # An app may go on loading in a thread, and a server starting workers.
 _IDLE_SHARE = 0.1  # Of one CPU.
 _LAGGING_RANK_SECONDS = 30.0
+_HOPELESS = ("large-payload", "descriptor-limit", "worker-timeout")
 _WEIGH_SECONDS, _LONG_RUN_WEIGH_SECONDS = 0.25, 1.0
 
 
@@ -92,7 +93,7 @@ class JobMonitor:
                 self._follow_until_quiet(process, weight, now)
             if process not in workers and process not in parents and _is_helper(process, parents):
                 helpers.append(process)
-        helpers += [each for each in find_strangers(self.roster) if each in weights]
+        helpers += [each for each in find_unknown_children(self.roster) if each in weights]
         if ranks := [each for each in parents - set(self._gone_at) if not _launches(each)]:
             self.ranks_at_once = max(self.ranks_at_once, len(ranks))
             totals = [sum(max(weights[each][at], 0) for each in set(helpers)) for at in (0, 1)]
@@ -123,9 +124,9 @@ class JobMonitor:
         """A job with only unknown children has shown enough once all of it is at rest."""
         if now - self._busy_at < _QUIET_SECONDS or self.roster.children():
             return False
-        strangers = find_strangers(self.roster)
-        may_load = any(each.has_torch for each in self.roster.processes if each not in strangers)
-        return not may_load and any(each not in self._gone_at for each in strangers)
+        unknown = find_unknown_children(self.roster)
+        may_load = any(each.loader_modules for each in self.roster.processes if each not in unknown)
+        return not may_load and any(each not in self._gone_at for each in unknown)
 
     def weigh_shared_memory(self) -> None:
         for process in set(self.roster.by_pid.values()).difference(self._gone_at):
@@ -136,13 +137,9 @@ class JobMonitor:
 
     def _is_doomed(self, now: float) -> bool:
         held = self.results == 1
-        for each in self.roster.sightings:
-            hangs = each.kind == "unstarted" and now - each.at > _FALLOUT_SECONDS
-            if (
-                held
-                or hangs
-                or each.kind in ("large-payload", "descriptor-limit", "worker-timeout")
-            ):
+        for fault in self.roster.faults:
+            hangs = fault.event.kind == "unstarted" and now - fault.at > _FALLOUT_SECONDS
+            if held or hangs or fault.event.kind in _HOPELESS:
                 return True
         for factory in self.roster.factories():
             if _lacks_descriptors(factory):
@@ -189,7 +186,8 @@ class JobMonitor:
 
 def _lacks_descriptors(factory: WorkerFactory) -> bool:
     for process in filter(None, (child.process for child in factory.children)):
-        if 0 < process.descriptor_limit <= process.result[1] * max(factory.kept, 1):
+        result = process.result
+        if result and 0 < result.descriptor_limit <= result.tensors * max(factory.kept, 1):
             return True
     return False
 

@@ -4,6 +4,7 @@ import time
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
+from importweight.capture.live import events
 from importweight.capture.recording import CodeFrame
 from importweight.model.live import Kind, Part, Purpose
 from importweight.model.machine import StartMethod
@@ -24,17 +25,21 @@ class Sample(NamedTuple):
         return Sample._make(map(max, self, other))
 
 
-class Sighting(NamedTuple):
-    """A fault, as the probe reported it."""
+class Progress(NamedTuple):
+    """What a worker weighed when it had made this many results."""
 
-    kind: str
-    subject: str
-    detail: str
-    """A name, or a traceback, which may hold data and so stays out of the Trace."""
+    results: int
+    weight: Sample
+
+
+@dataclass(frozen=True)
+class ReportedFault:
+    """A failure, with the process that reported it and when we read that."""
+
+    event: events.Failed
     process: "Process"
     factory: "WorkerFactory | None"
-    at: float
-    case: str = ""
+    at: float = field(default_factory=time.monotonic)
 
 
 @dataclass(eq=False)
@@ -42,6 +47,7 @@ class WorkerFactory:
     """A loader, pool or executor, or a line that makes plain processes."""
 
     parent: "Process"
+    number: int
     kind: Kind | None = None
     """None for one that makes ranks, or has started nothing."""
     method: StartMethod = "spawn"
@@ -60,8 +66,7 @@ class WorkerFactory:
     loader_workers: int | None = None
     """The `num_workers` of a DataLoader, known from when it is made."""
     dataset_id: str = ""
-    steps: tuple[float, ...] = ()
-    """A count, then the parent's seconds in all: stepping, receiving, waiting, passed, on a CPU."""
+    steps: events.StepsTimed | None = None
 
     @property
     def row(self) -> kinds.WorkerKind:
@@ -83,6 +88,7 @@ class Child:
     """A process as its parent saw it. `process` is its own account, once it has given one."""
 
     factory: WorkerFactory
+    number: int
     started_at: float
     purpose: Purpose | None = None
     blocked_seconds: float = 0.0
@@ -101,31 +107,26 @@ class Process:
     directory: str = ""
     ranks: int = 1
     """What its launcher told it."""
-    program: list[str] = field(default_factory=list)
-    """The main file, the main module, and the arguments."""
-    path: list[str] = field(default_factory=list)
-    factories: dict[str, WorkerFactory] = field(default_factory=dict)
-    children: dict[str, Child] = field(default_factory=dict)
+    program: events.MainProgram | None = None
+    path: tuple[str, ...] = ()
+    factories: dict[int, WorkerFactory] = field(default_factory=dict)
+    children: dict[int, Child] = field(default_factory=dict)
     child: Child | None = None
     traced: bool = False
-    state: str = "starting"
+    state: events.WorkerState = "starting"
     changed_at: float = field(default_factory=time.monotonic)
     booted_at: float | None = None
-    first: Sample | None = None
-    """At its first result."""
+    progress: list[Progress] = field(default_factory=list)
     last: Sample = field(default_factory=Sample)
     peak: Sample = field(default_factory=Sample)
     outside: Sample = field(default_factory=Sample)
     """The most that was seen from outside."""
     at_rest: Sample | None = None
     """A server's worker with its app loaded, without what loading it took for a moment."""
-    results: int = 0
-    result: tuple[int, int, int] = (0, 0, 0)
-    """The bytes, tensors and tensor bytes of its first result."""
-    descriptor_limit: int = 0
+    result: events.FirstResult | None = None
     keeps_back: bool = False
     entries: list[Entry] = field(default_factory=list)
-    bulk: list[tuple[int, str]] = field(default_factory=list)
+    bulk: list[events.BulkSeen] = field(default_factory=list)
     parent_pid: int = 0
     rank: str = ""
     is_forked: bool = False
@@ -136,12 +137,27 @@ class Process:
     """Where it started each process that multiprocessing did not."""
     arguments: str | None = None
     """Its command line, if it lived to be looked at. It stays out of the Trace."""
-    has_torch: bool = False
+    loader_modules: dict[str, str] = field(default_factory=dict)
+    """Those that it has imported and that define a loader, each with its file."""
+    is_setting_up: bool = False
+    """A loader of its has started workers, and it has not yet asked for a batch."""
+    preloads: tuple[str, ...] = ()
     would_train: bool = False
     """It was held where a training step would have begun."""
     globals: set[str] | None = None
-    """The script's names that hold something other than None."""
-    inherited: tuple[int, bool] | None = None
-    """If it was forked: the bytes that it began with, and whether the script was among them."""
-    batches: tuple[float, ...] = ()
-    """A count, then a worker's seconds in all: making batches, and on a CPU."""
+    """The user's globals that hold something, each as `module:name`."""
+    inherited: events.Inherited | None = None
+    batches: events.BatchesTimed | None = None
+    cpus: tuple[int, ...] = ()
+    """Those that it may run on, where the system tells."""
+    shared_read: list[CodeFrame] | None = None
+    """Where it read a file that it shares with its parent."""
+
+    @property
+    def results(self) -> int:
+        return self.progress[-1].results if self.progress else 0
+
+    @property
+    def first(self) -> Sample | None:
+        """Its weight at its first result."""
+        return self.progress[0].weight if self.progress else None

@@ -21,7 +21,7 @@ def find(evidence: Evidence) -> Iterator[Finding]:
         if part.mapped:
             what += " of memory-mapped file, which pickling reads and copies whole"
         total = ("at least " if stopped else "") + format_size(group.payload_bytes)
-        receiver = "task" if part.path.startswith(("arguments", "function")) else "worker"
+        receiver = "task" if part.is_in_task else "worker"
         cure = cure_for("large-payload", "mapped" if part.mapped else "")
         yield Finding(
             "large-payload",

@@ -19,7 +19,7 @@ def find(evidence: Evidence) -> Iterator[Finding]:
         later = group.count // (job.ranks if job else 1) - 1
         lost = group.blocked_seconds * later
         # A pool's first task is weighed with its payload, and does not go through this pipe.
-        tasks = sum(e.bytes for e in group.payload if e.path.startswith(("arguments", "function")))
+        tasks = sum(e.bytes for e in group.payload if e.is_in_task)
         sent = group.payload_bytes - tasks
         waits = group.start_method != "fork" and group.blocked_seconds > group.startup_seconds / 2
         if waits and sent > _PIPE_BYTES and lost >= _NOTABLE_SECONDS:

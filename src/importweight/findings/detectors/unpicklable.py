@@ -19,6 +19,7 @@ def find(evidence: Evidence) -> Iterator[Finding]:
             what, why, case = "a lock or a queue", "which was made for forked workers", fault.case
         elif fault.case == "inherited":
             why, case = "which cannot be sent with a task", fault.case
-        holder = fault.path or "What the workers are sent"
+        unnamed = "The worker's result" if fault.case == "result" else "What the workers are sent"
+        holder = fault.path or unnamed
         message = f"{holder} holds {what}, {why}. {cure_for('unpicklable', case)}"
         yield Finding("unpicklable", "error", fault.file, fault.line, message)

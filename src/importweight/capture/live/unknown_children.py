@@ -16,19 +16,19 @@ from importweight.model.trace import Frame
 _PLUMBING = re.compile(r"from [\w.]*(multiprocess|billiard|loky)[\w.]* import \w*main|popen_loky")
 
 
-def find_strangers(roster: Roster) -> list[Process]:
+def find_unknown_children(roster: Roster) -> list[Process]:
     """The job's first Python, its launchers and its ranks are not among them."""
     known = {child.process for child in roster.children()}
     for factory in roster.factories():
         known.update(_lineage(roster, factory.parent))
     return [
-        each for each in roster.by_pid.values() if each not in known and _is_stranger(roster, each)
+        each for each in roster.by_pid.values() if each not in known and _is_unknown(roster, each)
     ]
 
 
-def group_strangers(roster: Roster, locate: Locate, like: Cost) -> Iterator[Group]:
+def group_unknown_children(roster: Roster, locate: Locate, like: Cost) -> Iterator[Group]:
     found: dict[tuple[Frame | None, bool], list[Process]] = defaultdict(list)
-    for process in find_strangers(roster):
+    for process in find_unknown_children(roster):
         parent = roster.by_pid.get(process.parent_pid)
         frames = parent.launched.get(process.pid, []) if parent else []
         found[locate(frames), process.is_forked].append(process)
@@ -61,7 +61,7 @@ def most_at_once(processes: list[Process]) -> list[Process]:
     )
 
 
-def _is_stranger(roster: Roster, process: Process) -> bool:
+def _is_unknown(roster: Roster, process: Process) -> bool:
     parent = roster.by_pid.get(process.parent_pid)
     if process.child or process.traced or process.inherited:
         return False
