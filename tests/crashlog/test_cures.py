@@ -55,7 +55,8 @@ def test_the_paging_file_is_offered_only_when_it_ran_out():
     assert "sysdm.cpl" in explain_text(LOGS["shared-memory-limit"]["Windows"]).findings[0].cure
     assert "sysdm.cpl" in explain_text(LOGS[None]["1455 in one process"]).notes[-1]
     finding = explain_text(traceback(IMPORTING, "MemoryError")).findings[0]
-    assert ("paging" in finding.cure, finding.cure_command) == (False, None)
+    assert "paging" not in finding.cure
+    assert "GPU" not in finding.cure
     assert '`if __name__ != "__mp_main__":`' in finding.cure
 
 

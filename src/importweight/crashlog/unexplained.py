@@ -1,5 +1,6 @@
 """A log with no finding: whether it clears the workers, and what else can be said of it."""
 
+import builtins
 from collections.abc import Iterator
 
 from importweight.crashlog.reader.failures import LoggedError
@@ -53,6 +54,7 @@ def notes(log: Log, outcome: Outcome) -> Iterator[str]:
     elif any(map(signs.out_of_memory, errors)):
         yield "Memory ran out in a process that is no worker, and the log shows no workers."
         if any(map(signs.paging_file_full, errors)):
+            yield "On Windows, GPU memory counts as commit too, so a smaller batch or model helps."
             yield ENLARGE_PAGING_FILE
     elif outcome == "unknown":
         yield "Run the job once without workers. If it fails in the same way, they are not why."
@@ -87,5 +89,17 @@ def _is_ordinary(error: LoggedError) -> bool:
         return False
     if not stack.in_worker:
         return True
+    if error.says(_ABOUT_A_FILE):
+        return True
     # A library may fail in a worker for what it inherited, and None may be a global left unset.
-    return error.says(_ABOUT_A_FILE) or not (stack.below_own or error.says("NoneType"))
+    return not (_came_from_library(error) or error.says("NoneType"))
+
+
+def _came_from_library(error: LoggedError) -> bool:
+    stack = error.stack
+    if stack.below_own:
+        return True
+    # Native code leaves no frame. It raises a general error, or one of its own.
+    is_raised_here = stack.own is not None and stack.own.source.startswith("raise")
+    is_specific = hasattr(builtins, error.kind) and error.kind not in ("RuntimeError", "OSError")
+    return not (is_raised_here or is_specific)

@@ -67,6 +67,9 @@ CURES: dict[Code, dict[str, str]] = {
         "": f"{_LEAN} It limits the workers' threads, and the parent keeps its own. To limit "
         "every process, set `{switches}` before the job starts. In `worker_init_fn` it is too "
         "late.",
+        "every pool": f"{_LEAN} It limits the workers' threads, and the parent keeps its own. To "
+        "limit every process, set `OPENBLAS_NUM_THREADS=1 OMP_NUM_THREADS=1 MKL_NUM_THREADS=1` "
+        "before the job starts. In `worker_init_fn` it is too late.",
     },
     "optional-backend": {"": "If the job does not use {backend}, set `{switch}`."},
     "writable-sections": {
@@ -91,6 +94,8 @@ CURES: dict[Code, dict[str, str]] = {
         "A guard does not help.",
         "local": "Use a function or class defined at the top level of a module, with "
         "`functools.partial` for its arguments. A guard does not help.",
+        "redefined": "Its name now stands for something else. Do not reload or redefine it while "
+        "its objects are in use, and give a decorator `functools.wraps`.",
         "context": "Make locks and queues with the same `get_context()` that starts the workers.",
         "inherited": "Hand it over when the worker starts (`initargs`), or use a Manager's.",
         "rebuilding": "Make it survive `pickle.loads(pickle.dumps(it))`. The usual culprits are an "
@@ -114,6 +119,11 @@ CURES: dict[Code, dict[str, str]] = {
     "descriptor-limit": {
         "": "Send NumPy arrays or one stacked tensor, clone the batches that you keep, or raise "
         "`ulimit -n`. The `file_system` sharing strategy helps only sometimes.",
+        "unclosed": "Close files and pools when done with them. Send NumPy arrays or one stacked "
+        "tensor, clone the batches that you keep, or raise `ulimit -n`.",
+        "at start": "Keep NumPy arrays in the Dataset, and make tensors of them in `__getitem__`. "
+        'Or call `torch.multiprocessing.set_sharing_strategy("file_system")`, which hands over '
+        "names instead.",
         "payload": "Stack them into one tensor, or keep arrays.",
         "mappings": "Send NumPy arrays or one tensor, and clone batches that you keep. Or raise "
         "the limit on mappings, as with `sudo sysctl -w vm.max_map_count=1048576` (on the host, "
@@ -122,7 +132,8 @@ CURES: dict[Code, dict[str, str]] = {
     "shared-memory-limit": {
         "": "Keep fewer batches in flight, with a lower `prefetch_factor` or fewer workers, or "
         "start a new container with a larger `--shm-size`.",
-        "windows": "Keep fewer batches in flight, with a lower `prefetch_factor` or fewer workers.",
+        "windows": "Keep fewer batches in flight, with a lower `prefetch_factor` or fewer workers. "
+        "`importweight lean` leaves them more room, by making each worker lighter.",
     },
     "sender-gone": {
         "": "Keep the sender alive until its tensors are received, as with an Event, or send "
@@ -133,6 +144,8 @@ CURES: dict[Code, dict[str, str]] = {
     "cuda-in-worker": {
         "": "Keep CUDA out of Datasets and module-level code: move batches to the GPU in the "
         "parent.",
+        "forked": "Keep CUDA out of Datasets and module-level code: move batches to the GPU in the "
+        "parent. If workers must use it, start them with `spawn`.",
     },
     "worker-count": {
         "": "Start at most 60 workers, whatever the number of CPUs.",

@@ -14,6 +14,7 @@ from importweight.crashlog.reader.tokens import Token, quote
 from importweight.model.explanation import Quote
 
 _MESSAGE_LINES = 4
+_MESSAGE_LENGTH = 240
 _LONGEST_PAUSE = 60
 """Lines without a frame after which a traceback that never ended is given up."""
 _MOST_STRAYS = 100
@@ -29,7 +30,7 @@ class LoggedError(Struct, frozen=True):
     chained: bool = False
     """Raised while the failure before it was being handled."""
     ignored: bool = False
-    """Raised in a finalizer, as objects were cleaned up."""
+    """Raised in a finalizer or at exit, as objects were cleaned up."""
     unsent: bool = False
     """The reason that a pool gave for not sending a result."""
     stray: bool = False
@@ -42,9 +43,11 @@ class LoggedError(Struct, frozen=True):
         return _compiled(pattern).search(self.squeezed) is not None
 
 
-def bare_message(token: Token) -> LoggedError:
-    shown = quote(token.line, token.text)
-    return LoggedError("", token.text, squeeze(token.text), shown, new_stack(()))
+def bare_message(lines: list[Token]) -> LoggedError:
+    """Nothing shows that it was raised: it may be advice, or a question."""
+    text = " ".join(token.text for token in lines)
+    shown = quote(lines[0].line, text)
+    return LoggedError("", text, squeeze(text), shown, new_stack(()), mentioned=True)
 
 
 def squeeze(text: str) -> str:
@@ -69,6 +72,8 @@ class _Group:
 
     chained: bool = False
     ignored: bool = False
+    inside_headless: bool = False
+    """It is printed as the message of an exception whose own traceback lost its head."""
     headers: int = 0
     raised: int = 0
     last_line: int = 0
@@ -76,6 +81,10 @@ class _Group:
     frames: list[LoggedFrame] = field(default_factory=list)
     imports: list[tuple[int, str]] = field(default_factory=list)
     endings: list[_Ending] = field(default_factory=list)
+
+    @property
+    def lacks_head(self) -> bool:
+        return self.inside_headless or (bool(self.frames) and not self.headers)
 
     def is_over(self, token: Token) -> bool:
         if token.kind not in ("header", "frame", "raised"):
@@ -113,7 +122,9 @@ class _Group:
         if self.listening:
             lines = self.endings[-1].lines
             has_message = len(lines) > 1 or not lines[0].endswith(":")
-            if (has_message and not text) or text.startswith("```") or len(lines) > _MESSAGE_LINES:
+            # Narrow folding makes many lines of a short message.
+            is_long = len(lines) > _MESSAGE_LINES and sum(map(len, lines)) > _MESSAGE_LENGTH
+            if (has_message and not text) or text.startswith("```") or is_long:
                 self.listening = False
             elif text:
                 lines.append(text)
@@ -132,7 +143,8 @@ class _Group:
         modules = [(f.path, f.line) for f in self.frames if f.function == "module" and f.path]
         tangled = self.headers > 1 or (not self.headers and len(set(modules)) < len(modules))
         frames = list(map(with_owner_settled, self.frames))
-        stack = new_stack(frames, tangled=tangled, whole=self.headers > 0, imports=self.imports)
+        whole = self.headers > 0 and not self.inside_headless
+        stack = new_stack(frames, tangled=tangled, whole=whole, imports=self.imports)
         if self.frames and not self.endings:
             return [LoggedError("", "", "", self.frames[-1].quote, stack, self.chained)]
         return [self._failure(ending, stack) for ending in self.endings]
@@ -165,10 +177,12 @@ def assemble(tokens: Iterable[Token]) -> list[LoggedError]:
         if token.kind == "dumped":
             continue
         if groups[-1].is_over(token):
-            groups.append(_Group(chained=linked))
+            before = groups[-1]
+            inside = token.line == before.last_line and before.lacks_head
+            groups.append(_Group(chained=linked, inside_headless=inside))
         if token.kind == "header" and token.line - ignored_at <= 2:
             groups[-1].ignored = True
-        if token.text.startswith("Exception ignored"):
+        if token.text.startswith(("Exception ignored", "Error in atexit")):
             ignored_at = token.line
         linked = linked and token.kind not in ("header", "frame")
         groups[-1].add(token)

@@ -39,7 +39,9 @@ def new_frame(
     file = _restored(file, eaten)
     path = slashed(file)
     name = plain_name(function.rpartition(".")[2]) or "module"
-    return LoggedFrame(file, path, line, name, quote, _is_first_party(path))
+    # People shorten the path of a library's file to `.../multiprocessing/util.py`.
+    first_party = _is_first_party(path.removeprefix(".../"))
+    return LoggedFrame(file, path, line, name, quote, first_party)
 
 
 def slashed(file: str) -> str:

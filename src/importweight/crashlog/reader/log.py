@@ -7,12 +7,13 @@ from itertools import dropwhile, islice, pairwise, takewhile
 from msgspec import Struct
 from msgspec.structs import replace
 
+from importweight.crashlog.reader.endings import tokenize_stream
 from importweight.crashlog.reader.excerpt import Excerpt
 from importweight.crashlog.reader.failures import LoggedError, assemble, bare_message
 from importweight.crashlog.reader.frames import LoggedFrame
-from importweight.crashlog.reader.lines import clean_lines
+from importweight.crashlog.reader.lines import LogLine, clean_lines
 from importweight.crashlog.reader.processes import LoggedJob, read_processes
-from importweight.crashlog.reader.tokens import Token, looks_eaten, tokenize
+from importweight.crashlog.reader.tokens import Token, looks_eaten
 from importweight.crashlog.reader.transcript import Transcript, new_transcript
 
 _MOST_FAILURES = 600
@@ -33,13 +34,14 @@ class Log(Struct, frozen=True):
 def read_log(excerpt: Excerpt) -> Log:
     lines = clean_lines(excerpt)
     eaten = looks_eaten(lines)
-    streams: dict[str, list[Token]] = {}
+    lines_by_stream: dict[str, list[LogLine]] = {}
     for line in lines:
-        streams.setdefault(line.stream, []).extend(tokenize(line, eaten=eaten))
-    found = [assemble(tokens) for tokens in streams.values()]
+        lines_by_stream.setdefault(line.stream, []).append(line)
+    streams = [list(tokenize_stream(each, eaten=eaten)) for each in lines_by_stream.values()]
+    found = [assemble(tokens) for tokens in streams]
     everything = _ends([failure for failures in found for failure in failures])
     originals = [failure for failures in found for failure in _without_relays(failures)]
-    every_token = [token for tokens in streams.values() for token in tokens]
+    every_token = [token for tokens in streams for token in tokens]
     transcript = new_transcript(every_token)
     return Log(
         tuple(_without_titles(_ends(originals))),
@@ -50,10 +52,11 @@ def read_log(excerpt: Excerpt) -> Log:
     )
 
 
-def with_bare_messages(log: Log) -> Log:
-    """The last lines alone, as errors: people paste a message without its exception's name."""
+def with_bare_messages(log: Log, lines: int) -> Log:
+    """The log's end alone, with each run of so many `lines` of plain text taken for an error."""
     last = log.transcript.tokens[-_LAST_LINES:]
-    bare = (bare_message(token) for token in last if token.kind == "text")
+    texts = [token for token in last if token.kind == "text"]
+    bare = [bare_message(texts[start : start + lines]) for start in range(len(texts) - lines + 1)]
     return replace(log, failures=tuple(bare), transcript=new_transcript(list(last)))
 
 

@@ -8,7 +8,7 @@ from msgspec import Struct
 from importweight.crashlog.reader.failures import LoggedError
 from importweight.crashlog.reader.frames import LoggedFrame, is_cell, slashed
 from importweight.crashlog.reader.stacks import RUNS_SCRIPT, STARTS, WORKER_LIBRARIES, Stack
-from importweight.crashlog.reader.transcript import Transcript
+from importweight.crashlog.reader.transcript import Transcript, folded
 from importweight.model.explanation import Quote
 
 Ending = Literal["killed", "bus", "crash", "stopped"]
@@ -21,13 +21,17 @@ _STATED = (
 )
 _COMMAND = r"(?:python[\d.]{0,5}(?:\.exe)?(?: -[uBO])?) ([\w./\\:-]{1,200}\.py)\b(.{0,400})$"
 _WORD = r"""[\w@+=:,./\\-]++|"[\w@+=:,./\\ -]++"|'[\w@+=:,./\\ -]++'"""
-_SIGNAL = (
+_SIGNAL_IN_WORDS = (
     r"killed by signal: (\w+)|exit codes of the workers are \{(?:EXIT\(\d+\), )*(\w+)"
     r"|(?:terminated with signal|was sent|exited prematurely: signal \d+|Signal \d+) \(?(SIG\w+)"
     r"|(?i:exit ?codes?|exit status|return ?code) {0,4}[:=]? ?\[?(-\d+|32212\d{5}|13[579])\b"
-    r"|Fatal Python error: (Segmentation|Bus|Aborted)|(segmentation) fault encountered in worker"
-    r"|^(?:.{0,80} \d+ +)?(Killed)(?:: 9|$|  )|(?:zsh:|\[\d+\][ +\d]{1,16}) (killed)  "
+    r"|Fatal Python error: (Segmentation|Bus|Aborted)"
+    r"|(segmentation|bus) (?:fault|error) encountered in worker"
 )
+_KILLED_IN_SHELL = (
+    r"^(?:.{0,80} \d+ +)?(Killed)(?:: 9|$|  )|(?:zsh:|\[\d+\][ +\d]{1,16}) (killed)  "
+)
+_SIGNAL = f"{folded(_SIGNAL_IN_WORDS)}|{_KILLED_IN_SHELL}"
 _ENDINGS: dict[Ending, tuple[str, ...]] = {
     "killed": ("killed", "sigkill", "-9", "137"),
     "bus": ("bus", "sigbus", "-7", "135"),
@@ -37,7 +41,7 @@ _WORKER_WORDS = (
     r"DataLoader worker|(?:Pool|Loky)(?:Worker|Process)-\d|Process \w*Process-\d|LokyBackend"
     r"|encountered in worker|leaked semaphore|ChildFailedError|(?i:worker (?:process|\(pid|exited))"
     r"|in the process pool|distributed\.nanny|KilledWorker|Workers \(tasks"
-    r"|node\srunning\slow\son\smemory"
+    r"|node running low on memory|[Bb]ackground worker"
 )
 
 
@@ -86,12 +90,19 @@ def read_processes(failures: list[LoggedError], transcript: Transcript) -> Logge
         caller=_caller(failures),
         workers=workers,
         workers_source=source,
-        parallel=bool(WORKER_LIBRARIES.search(paths) or transcript.find(_WORKER_WORDS)),
+        parallel=_had_workers(stacks, paths, transcript),
         start_method=_start_method(stacks, paths, transcript),
         new_default=_has_new_default(stacks, paths, transcript),
         interactive=interactive,
         exits=_exits(transcript),
     )
+
+
+def _had_workers(stacks: list[Stack], paths: str, transcript: Transcript) -> bool:
+    # Where the heads of the tracebacks are lost, their tangle still shows several processes.
+    if any(stack.tangled and not stack.whole for stack in stacks):
+        return True
+    return bool(WORKER_LIBRARIES.search(paths) or transcript.says(_WORKER_WORDS))
 
 
 def _caller(failures: list[LoggedError]) -> LoggedFrame | None:

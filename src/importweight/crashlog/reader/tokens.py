@@ -37,12 +37,12 @@ _OTHER_FRAMES = tuple(
     )
 )
 _LISTING = re.compile(r"(?P<current>-{1,8}> ?|❱ {0,6})?(?P<line>\d{1,6})(?: +│?|$)")
+# These are known anywhere in a line. Any other is known by its place: see `endings`.
 _SUFFIX = re.compile(
     r"Error|Exception|Interrupt|SystemExit|BrokenProcessPool|RemoteTraceback|KilledWorker"
-    r"|(?<=struct\.)error|(?<=cv2\.)error|(?<=queue\.)Empty"
 )
 _NAME_BEFORE = re.compile(r"[\w.]{0,120}")
-_CLASS = re.compile(r"[A-Z][A-Za-z]*$|error$")
+_CLASS = re.compile(r"[A-Z][A-Za-z]*$")
 _KEYWORD_BEFORE = re.compile(r"\b(?:raise|except|class|import|Caught) $")
 _REASON = re.compile(r"Reason: ['\"]{0,2}([A-Za-z]{1,60})\(")
 
@@ -81,11 +81,15 @@ def tokenize(line: LogLine, *, eaten: bool) -> Iterator[Token]:
     for times, found in enumerate(_LANDMARK.finditer(text)):
         if times == _MOST_PER_LINE:
             break
-        if found["header"] is None or not re.fullmatch(r"\w+ +", text[at : found.start()]):
-            yield from _fragment(line.number, text[at : found.start()])
-        at = found.end()
-        if found["header"] or found["link"]:
-            yield Token("header" if found["header"] else "link", line.number)
+        before, at = text[at : found.start()], found.end()
+        if found["header"] and re.fullmatch(r"\w+ +", before):  # IPython names the exception here.
+            yield Token("header", line.number, name=before.strip())
+            continue
+        yield from _fragment(line.number, before)
+        if found["header"]:
+            yield Token("header", line.number)
+        elif found["link"]:
+            yield Token("link", line.number)
         else:
             yield _frame(found, line.number, eaten)
     if at == 0 and (whole := _whole_line(line.number, text, eaten)):

@@ -26,12 +26,17 @@ class Transcript(Struct, frozen=True):
         return self.quote_at(found) if found else None
 
     def says(self, phrase: str) -> Quote | None:
-        """As `find`, but a line may be folded at any space of the pattern, outside its sets."""
-        return self.find(phrase.replace(" ", r"\s"))
+        """As `find`, but the log may fold a line wherever the pattern has a space or a dot."""
+        return self.find(folded(phrase))
 
     def quote_at(self, found: re.Match[str]) -> Quote:
         token = self.tokens[bisect_right(self.starts, found.start()) - 1]
         return quote(token.line, token.text)
+
+
+def folded(phrase: str) -> str:
+    """A pattern for `phrase` on one line or on several."""
+    return "(?s:" + phrase.replace(" ", r"\s") + ")"
 
 
 def new_transcript(tokens: list[Token]) -> Transcript:

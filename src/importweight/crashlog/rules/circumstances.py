@@ -11,18 +11,26 @@ from importweight.findings.catalogue import (
     FORK_AS_BEFORE,
     GPU_COUNTS_AS_COMMIT,
     NEW_DEFAULT,
+    cure_for,
 )
 
+_CURED_BY_LEAN = (
+    cure_for("memory-limit"),
+    cure_for("native-threads", "every pool"),
+    cure_for("large-payload"),
+    cure_for("shared-memory-limit", "windows"),
+)
 _NEVER_UNDER_FORK = ("missing-guard", "missing-in-worker", "module-level-work")
 # Tasks and results are pickled under `fork` too. What a worker is started with is not.
 _PICKLED = ("unpicklable", "large-payload")
 
 
 def with_circumstances(suspicion: Suspicion, log: Log) -> Suspicion:
+    if suspicion.cure in _CURED_BY_LEAN:
+        suspicion = replace(suspicion, cure_command=lean_command(log.processes))
     cause, cure = suspicion.cause, suspicion.cure
     if _used_up_commit(suspicion, log):
-        cure = f"{cure} {GPU_COUNTS_AS_COMMIT} {ENLARGE_PAGING_FILE}"
-        return replace(suspicion, cure=cure, cure_command=lean_command(log.processes))
+        return replace(suspicion, cure=f"{cure} {GPU_COUNTS_AS_COMMIT} {ENLARGE_PAGING_FILE}")
     if log.processes.new_default and _fork_avoids(suspicion, log):
         return replace(suspicion, cause=f"{cause} {NEW_DEFAULT}", cure=f"{cure} {FORK_AS_BEFORE}")
     return suspicion

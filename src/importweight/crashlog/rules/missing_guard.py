@@ -35,5 +35,5 @@ def find(log: Log) -> Iterator[Suspicion]:
         frame = modules[-1] if modules else None
         shown = evidence(failure, reruns, frame)
         yield Suspicion("missing-guard", "certain", cause, _CURE, shown, frame)
-    if rest := log.transcript.find(_REFUSAL):
+    if rest := log.transcript.says(_REFUSAL):
         yield Suspicion("missing-guard", "certain", _CAUSE, _CURE, (rest,))

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterator
+from typing import NamedTuple
 
 from importweight.crashlog.reader.failures import LoggedError
 from importweight.crashlog.reader.log import Log
@@ -16,76 +17,74 @@ _NAME = re.compile(r"(?:attribute|name|named) '([\w.]{1,80})'")
 _NO_SCRIPT = "built-in|BuiltinImporter|module '__main__' has no"
 
 
+class _Missing(NamedTuple):
+    confidence: Confidence
+    cause: str
+    case: str
+    """Which of the catalogue's cures applies."""
+
+
 def find(log: Log) -> Iterator[Suspicion]:
     for failure in log.failures:
-        if found := _judge(failure, log):
-            confidence, cause, case = found
-            marker = failure.stack.find(signs.UNPICKLES | SERVES | RUNS_SCRIPT)
-            shown = evidence(failure, marker)
+        if missing := _judge(failure, log):
+            stack = failure.stack
+            shown = evidence(failure, stack.find(signs.UNPICKLES | SERVES | RUNS_SCRIPT))
+            cure = cure_for("missing-in-worker", missing.case)
             yield Suspicion(
-                "missing-in-worker",
-                confidence,
-                cause,
-                cure_for("missing-in-worker", case),
-                shown,
-                failure.stack.own,
-                measurable=case != "celery",
+                "missing-in-worker", missing.confidence, missing.cause, cure, shown, stack.own
             )
 
 
-def _judge(failure: LoggedError, log: Log) -> tuple[Confidence, str, str] | None:
-    stack = failure.stack
-    if _lacks_celerys_tasks(failure):
-        cause = (
-            "Celery's prefork pool expects its workers to inherit the table of tasks. These were "
-            "spawned, as they are on Windows, so their table is empty."
-        )
-        return "certain" if stack.frames else "likely", cause, "celery"
-    named = _NAME.search(failure.message)
-    name = f"`{named[1]}`" if named else "a class or function"
+def _judge(failure: LoggedError, log: Log) -> _Missing | None:
     if failure.says(signs.NOT_FOUND) and _was_receiving(failure, log):
-        if failure.says("no module named"):
-            cause = f"A worker cannot import {name}, the module of an object that it was sent."
-            return "certain", cause, "module"
-        confidence: Confidence = "certain" if stack.frames else "likely"
-        if log.processes.interactive or failure.says(_NO_SCRIPT):
-            cause = f"A worker cannot find {name}, which exists only in a notebook or console."
-            return confidence, cause, "console"
-        cause = f"A worker cannot find {name}, which importing its module does not define."
-        return confidence, cause, ""
-    unreadable = failure.kind in ("FileNotFoundError", "OSError") and stack.own is None
-    if unreadable and stack.find(RUNS_SCRIPT):
-        cause = "A worker has no script to import: the code came from a console or a pipe."
-        return "certain", cause, "no script"
-    if "getpreparationdata" in stack.by_function and failure.says("no attribute '__spec__'"):
-        cause = "A worker has no script to import: the code runs in a console or a debugger."
-        return "certain", cause, "no script"
-    # The parent got past this line, or it would have started no worker.
-    if stack.find(RUNS_SCRIPT) and failure.kind == "NameError":
+        return _in_what_was_sent(failure, log)
+    if failure.stack.find(RUNS_SCRIPT):
+        return _at_module_level(failure)
+    return _at_work(failure, log)
+
+
+def _name_in(failure: LoggedError) -> str:
+    named = _NAME.search(failure.message)
+    return f"`{named[1]}`" if named else "a class or function"
+
+
+def _in_what_was_sent(failure: LoggedError, log: Log) -> _Missing:
+    name = _name_in(failure)
+    if failure.says("no module named"):
+        cause = f"A worker cannot import {name}, the module of an object that it was sent."
+        return _Missing("certain", cause, "module")
+    confidence: Confidence = "certain" if failure.stack.frames else "likely"
+    if log.processes.interactive or failure.says(_NO_SCRIPT):
+        cause = f"A worker cannot find {name}, which exists only in a notebook or console."
+        return _Missing(confidence, cause, "console")
+    cause = f"A worker cannot find {name}, which importing its module does not define."
+    return _Missing(confidence, cause, "")
+
+
+def _at_module_level(failure: LoggedError) -> _Missing | None:
+    """The parent got past this line, or it would have started no worker."""
+    name = _name_in(failure)
+    if failure.kind == "NameError":
         cause = f"Module-level code uses {name}, which the parent has and a worker does not."
-        return "likely", cause, "module level"
-    if stack.find(RUNS_SCRIPT) and failure.kind == "ModuleNotFoundError":
+        return _Missing("likely", cause, "module level")
+    if failure.kind == "ModuleNotFoundError":
         cause = f"A worker cannot import {name}, although its parent got past that line."
-        case = "module"
-        return "likely", cause, case
-    at_work = failure.kind == "NameError" and stack.in_worker and not stack.starting
-    method = log.processes.start_method
-    if at_work and method != "fork" and not failure.says("did you (mean|forget)"):
-        cause = (
-            f"A worker has no global {name}. If only guarded code sets it, a spawned worker never "
-            "gets it; if nothing does, this is an ordinary bug."
-        )
-        case = "global"
-        return "likely" if method == "spawn" else "possible", cause, case
+        return _Missing("likely", cause, "module")
     return None
 
 
-def _lacks_celerys_tasks(failure: LoggedError) -> bool:
-    """Newer versions say so. Older ones fail as they unpack the empty table."""
-    last = failure.stack.frames[-1:]
-    unpacking = any(frame.function == "fasttracetask" for frame in last)
-    empty = failure.says(r"expected 3, got 0|more than 0 values")
-    return failure.says("worker task registry is empty") or (unpacking and empty)
+def _at_work(failure: LoggedError, log: Log) -> _Missing | None:
+    stack, method = failure.stack, log.processes.start_method
+    if failure.kind != "NameError" or not stack.in_worker or stack.starting:
+        return None
+    # A forked worker has all the parent's globals, and Python's own hint points to a typo.
+    if method == "fork" or failure.says("did you (mean|forget)"):
+        return None
+    cause = (
+        f"A worker has no global {_name_in(failure)}. If only guarded code sets it, a spawned "
+        "worker never gets it; if nothing does, this is an ordinary bug."
+    )
+    return _Missing("likely" if method == "spawn" else "possible", cause, "global")
 
 
 def _was_receiving(failure: LoggedError, log: Log) -> bool:

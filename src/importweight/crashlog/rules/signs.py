@@ -25,10 +25,8 @@ REBUILDS_TENSOR = places(
     "resource_sharer:detach",
     "resource_sharer:get_connection",
 )
-SHARES = places(
-    "storage:_share_fd_cpu_",
-    "storage:_new_shared",
-    "reductions:reduce_storage",
+SHARES_TENSOR = places("storage:_share_fd_cpu_", "storage:_new_shared", "reductions:reduce_storage")
+SHARES = SHARES_TENSOR | places(
     "shared_memory:__init__",
     "synchronize:__init__",
     "heap:__init__",
@@ -51,13 +49,20 @@ _DEATH = (
     r"worker \(pid.{0,400}\) (exited unexpectedly|is killed)|terminated abruptly"
     "|was unexpectedly terminated|worker exited prematurely|subprocesses has abruptly died"
     "|process [0-9]+ terminated with (signal|exit code)|worker died unexpectedly"
-    "|task has failed to un-serialize"
+    "|task has failed to un-serialize|background workers? (died|(are|is) no longer alive)"
 )
-_PAGING = "|".join(["(error|errno|code)[:<]{0,2}1455", *PAGING_FILE])
+PAGING_FILE_FULL = "|".join(["(error|errno|code)[:<]{0,2}1455", *PAGING_FILE])
 _EXHAUSTED = (
     "cannot allocate memory|can't allocate memory|not enough (memory|storage)|bad_alloc"
     "|failed to map segment|cannot map zero-fill|winerror (8|14|1450)]|insufficient memory"
 )
+GPU_FULL = (
+    "(cuda|hip|xpu|npu|mps backend)( error:)? out of memory|cudaErrorMemoryAllocation|cupy.cuda"
+    "|cuda_error_out_of_memory|cu(blas|dnn)_status_alloc_failed|cuda runtime error .2."
+    "|^torch.(cuda.)?OutOfMemoryError"
+)
+# NumPy's own MemoryError had the built-in's name, so pickle refused to send it to the parent.
+MEMORY_ERROR_UNSENT = "can't pickle <class .{0,60}MemoryError|same object as builtins.MemoryError"
 
 
 def sending(failure: LoggedError) -> LoggedFrame | None:
@@ -74,7 +79,7 @@ def receiving(failure: LoggedError) -> LoggedFrame | None:
 
 
 def paging_file_full(failure: LoggedError) -> bool:
-    return failure.says(_PAGING)
+    return failure.says(PAGING_FILE_FULL)
 
 
 def lacks_commit_to_share(failure: LoggedError) -> bool:
@@ -86,18 +91,18 @@ def lacks_commit_to_share(failure: LoggedError) -> bool:
 
 
 def on_gpu(failure: LoggedError) -> bool:
-    return failure.says(
-        "(cuda|hip|mps backend)( error:)? out of memory|cudaErrorMemoryAllocation|cupy.cuda"
-        "|cuda_error_out_of_memory|cu(blas|dnn)_status_alloc_failed|cuda runtime error .2."
-    )
+    return failure.says(GPU_FULL)
+
+
+def is_memory_error(failure: LoggedError) -> bool:
+    return failure.kind.endswith("MemoryError") and not failure.stray and not on_gpu(failure)
 
 
 def out_of_memory(failure: LoggedError) -> bool:
     """Of host memory, in any process."""
     if on_gpu(failure) or failure.says("shared (file|memory)|unable to mmap"):
         return False
-    named = failure.kind.endswith("MemoryError") and not failure.stray
-    return named or paging_file_full(failure) or failure.says(_EXHAUSTED)
+    return is_memory_error(failure) or paging_file_full(failure) or failure.says(_EXHAUSTED)
 
 
 def reports_death(failure: LoggedError) -> bool:

@@ -31,30 +31,20 @@ _UNBUILT = "An object was pickled for another process, which could not rebuild i
 
 def find(log: Log) -> Iterator[Suspicion]:
     for failure in log.failures:
+        frame = failure.stack.own
+        if failure.says(signs.MEMORY_ERROR_UNSENT):
+            continue
         if confidence := _confidence(failure):
             named = _NAME.search(failure.message)
             what = f"`{named[1]}`" if named else "an object"
             cause = f"What is sent between processes holds {what}, which cannot be pickled."
+            cure = cure_for("unpicklable", _case(failure))
             shown = evidence(failure, signs.sending(failure))
-            frame = failure.stack.own
-            yield Suspicion(
-                "unpicklable",
-                confidence,
-                cause,
-                cure_for("unpicklable", _case(failure)),
-                shown,
-                frame,
-            )
+            yield Suspicion("unpicklable", confidence, cause, cure, shown, frame)
         elif _from_rebuilding(failure) and (marker := signs.receiving(failure)):
-            shown, frame = evidence(failure, marker), failure.stack.own
-            yield Suspicion(
-                "unpicklable",
-                "likely",
-                _UNBUILT,
-                cure_for("unpicklable", "rebuilding"),
-                shown,
-                frame,
-            )
+            cure = cure_for("unpicklable", "rebuilding")
+            shown = evidence(failure, marker)
+            yield Suspicion("unpicklable", "likely", _UNBUILT, cure, shown, frame)
 
 
 def _from_rebuilding(failure: LoggedError) -> bool:
@@ -86,6 +76,8 @@ def _without_senders_frames(stack: Stack) -> Confidence | None:
 
 
 def _case(failure: LoggedError) -> str:
+    if failure.says("not the same object as"):
+        return "redefined"
     if failure.says("lambda|local object|<locals>|<function|<class"):
         return "local"
     if failure.says("fork context"):

@@ -5,7 +5,8 @@ from itertools import islice
 from typing import NamedTuple
 
 from importweight.crashlog.reader.log import Log
-from importweight.crashlog.rules import last_words, signs
+from importweight.crashlog.reader.transcript import folded
+from importweight.crashlog.rules import signs
 from importweight.crashlog.rules.suspicion import Suspicion
 from importweight.findings.catalogue import cure_for
 from importweight.model.explanation import Quote
@@ -20,13 +21,6 @@ class ServerDeath(NamedTuple):
 
 
 def find(log: Log) -> Iterator[Suspicion]:
-    if words := last_words.worker_timed_out(log):
-        cause = (
-            "gunicorn killed a worker that was silent for too long, which is 30 seconds by "
-            "default. A slow request does that, and in some versions a slow import of the app."
-        )
-        cure = cure_for("worker-timeout", "gunicorn")
-        yield Suspicion("worker-timeout", "certain", cause, cure, (words,))
     early = [death.quote for death in server_deaths(log) if not death.had_started]
     if early:
         yield Suspicion(
@@ -51,11 +45,11 @@ def server_deaths(log: Log) -> list[ServerDeath]:
         return []
 
     def workers_that(words: str) -> set[str]:
-        return {found[1] for found in log.transcript.matches(rf"{words} \[(\d+)\]")}
+        return {found[1] for found in log.transcript.matches(folded(rf"{words} \[(\d+)\]"))}
 
     started = workers_that("Started server process")
     finished = workers_that("Finished server process")
-    deaths = log.transcript.matches(r"Child process \[(\d+)\] died")
+    deaths = log.transcript.matches(folded(r"Child process \[(\d+)\] died"))
     return [
         ServerDeath(log.transcript.quote_at(found), found[1] in started)
         for found in islice(deaths, _MOST_DEATHS)
