@@ -117,8 +117,9 @@ def test_lazy_imports_cost_only_when_used(project):
 
 def test_the_probe_imports_only_what_every_worker_has():
     allowed = {"sys", "os", "time", "marshal", "_thread", "builtins", "typing"}
+    allowed |= {"_io", "io", "stat", "errno"}  # Python has these built in, or loads them with os.
     elsewhere = {"identify": {"site"}, "parse": {"_ast", "json"}, "prepare": {"_ast"}}
-    elsewhere |= {"windows": {"ctypes"}, "macos": {"ctypes"}}
+    elsewhere |= {"windows": {"ctypes"}, "macos": {"ctypes"}, "journal": {"msvcrt"}}
     for path in (Path(importweight.__file__).parent / "probe").glob("*.py"):
         nodes = ast.walk(ast.parse(path.read_text(encoding="utf-8"), feature_version=(3, 7)))
         names = {a.name for node in nodes if isinstance(node, ast.Import) for a in node.names}

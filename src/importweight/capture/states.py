@@ -2,7 +2,6 @@
 
 import marshal
 import os
-import tempfile
 from collections.abc import Collection, Iterator, Sequence
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
@@ -11,6 +10,7 @@ from typing import Any
 
 import msgspec
 
+from importweight.capture.process.workspace import workspace
 from importweight.model.state import WorkerState
 
 
@@ -60,5 +60,6 @@ class StateRequest:
 
 @contextmanager
 def state_requests() -> Iterator[StateRequest]:
-    with tempfile.TemporaryDirectory(prefix="iw-state-") as folder:
-        yield StateRequest(Path(folder).resolve(), 1 + int.from_bytes(os.urandom(3)))
+    # The next command clears a workspace away if we are killed. No job runs in this one.
+    with workspace({"files": "keep"}) as folder:
+        yield StateRequest(folder.resolve(), 1 + int.from_bytes(os.urandom(3)))

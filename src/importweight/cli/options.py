@@ -1,7 +1,9 @@
 """The options that several commands share, and the decorator that gives them to a command."""
 
 import inspect
-from collections.abc import Callable
+import sys
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from functools import partial
 from pathlib import Path
 from typing import Annotated, Any, Literal
@@ -10,8 +12,11 @@ import typer
 from typer import Argument, Option
 
 from importweight.app.options import Options
+from importweight.capture.process.leftovers import clear_abandoned
+from importweight.capture.process.tally import tallying_files
 from importweight.model.cost import Metric
 from importweight.model.machine import StartMethod
+from importweight.render.views.changed_files import files_lines
 
 Form = Annotated[
     Literal["text", "json", "markdown"], Option("--format", help="How to print the result.")
@@ -56,6 +61,18 @@ _SHARED = {
 }
 
 
+@contextmanager
+def _telling_of_files(everything: bool) -> Iterator[None]:
+    """On standard error, so that it is said in every format, and after a failure or Ctrl-C too."""
+    with tallying_files() as tally:
+        try:
+            clear_abandoned()  # A killed run may have left the very script set aside.
+            yield
+        finally:
+            for line in files_lines(tally.files, everything):
+                print(line, file=sys.stderr)
+
+
 def command(
     *, without: str = "", epilog: str | None = None
 ) -> Callable[[Callable[..., None]], typer.Typer]:
@@ -71,7 +88,8 @@ def command(
             chosen = {name: values.pop(name) for name in shared}
             if "options" in own:
                 values["options"] = Options(args=context.obj, **chosen)
-            function(**values)
+            with _telling_of_files(values.get("everything", False)):
+                function(**values)
 
         parameter = partial(inspect.Parameter, kind=inspect.Parameter.KEYWORD_ONLY)
         parameters = [parameter("context", annotation=typer.Context)]

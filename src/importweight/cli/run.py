@@ -1,5 +1,6 @@
 """`importweight run`: weigh the real workers of a real job."""
 
+import sys
 from typing import Annotated
 
 from typer import Argument, Option
@@ -37,7 +38,11 @@ def app(
     if misplaced and options.args:
         raise UsageError(f"{misplaced[0]} is no option. The job follows `--`, as in `{EXAMPLE}`.")
     words = options.args or tuple(misplaced or ())
-    report, trace = weigh_job(Command(words, method, _read_results(results)), options)
+    most = _read_results(results)
+    job = Command(words, method, most, settings={"files": _rule_for_files(most)})
+    if most not in (1, None):
+        print("The job will train. Files that it writes from then on stay.", file=sys.stderr)
+    report, trace = weigh_job(job, options)
     fix, room = fix_command(trace, options.save), room_for(form, everything)
     show(
         report,
@@ -47,6 +52,13 @@ def app(
         form,
     )
     finish(report.complete)
+
+
+def _rule_for_files(results: int | None) -> str:
+    """A job that trains is the user's real one."""
+    if results is None:
+        return "keep"
+    return "put-back" if results == 1 else "keep-from-training"
 
 
 def _read_results(text: str) -> int | None:

@@ -15,6 +15,7 @@ if TYPE_CHECKING:
 _open = open  # Bound now, because a script may replace it.
 DISGUISE = "<frozen importlib._bootstrap>"
 SYSTEM = {"win32": "windows", "darwin": "macos"}.get(sys.platform, "linux")
+_FILE_PROTECTION = ("journal", "aside", "writing", "paths", "file_objects", "file_hooks")
 
 
 class Probe:
@@ -55,4 +56,13 @@ class Probe:
 
 def start(directory: str, name: str) -> None:
     probe = Probe(directory)
-    getattr(probe, name).main(probe)
+    main = getattr(probe, name).main
+    if name == "prepare":  # It runs none of the user's code, and compiles for the replay that will.
+        for each in _FILE_PROTECTION:
+            probe.code(each)
+    elif probe.settings["files"] != "keep":
+        # All of them bind the plain functions first, so that our own files pass no hook.
+        for each in ("stream", *_FILE_PROTECTION):
+            getattr(probe, each)
+        probe.file_hooks.install(probe)
+    main(probe)

@@ -1,6 +1,7 @@
 """However we end, the job ends too, and nothing else does."""
 
 import os
+import re
 import signal
 import subprocess
 import sys
@@ -83,7 +84,9 @@ def test_a_held_key_does_not_interrupt_the_stopping(project, started, arguments,
         time.sleep(0.002)
     errors = tool.communicate()[1]
     assert leftovers(project, started) == []
-    assert arguments is API or (tool.returncode, errors) == (130, b"")
+    if arguments is not API:
+        assert tool.returncode == 130
+        assert re.fullmatch(rb"Files: pid\d+ and 11 more are new.\n", errors)
 
 
 def test_an_interrupt_during_an_ordinary_stop_comes_after_it(project, monkeypatch):

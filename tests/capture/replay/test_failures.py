@@ -99,7 +99,9 @@ def test_odd_habits_do_not_spoil_the_measurement(project, line):
 
 @posix
 def test_records_never_land_in_a_file_that_reuses_our_descriptor(project):
-    script = "import os\nos.closerange(0, 256)\nfiles = [open(f'own{n}', 'w') for n in range(9)]\n"
+    script = "import os\nos.closerange(0, 256)\nfiles = [open(f'own{n}', 'w') for n in range(9)]"
+    # A new file that is still open is removed afterwards, so each gets a second name.
+    script += "; [os.link(file.name, file.name + '-link') for file in files]\n"
     report = project.write(big=heavy(20), train=script + "import big" + GUARD).analyze()
     assert mib(report, row(report, 4)["loaded"]) == pytest.approx(20, abs=2)
     assert [path.read_text() for path in project.root.glob("own*")] == [""] * 9
@@ -137,7 +139,7 @@ def test_an_interrupt_ends_the_job_with_status_130(project, private_temporary_fo
         time.sleep(0.01)
     job = psutil.Process(tool.pid).children(recursive=True)
     tool.send_signal(getattr(signal, name))
-    assert (tool.communicate()[1], tool.returncode) == (b"", 130)
+    assert (tool.communicate()[1], tool.returncode) == (b"Files: pid is new.\n", 130)
     assert [is_gone(process.pid) for process in job] == [True] * 3  # With the guard.
 
 

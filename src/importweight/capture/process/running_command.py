@@ -11,21 +11,42 @@ from typing import Self
 import psutil
 
 from importweight.capture.process.interrupts import uninterrupted
+from importweight.capture.process.listing import ProjectListing, list_project, unnoted_changes
 from importweight.capture.process.membership import MARK, Membership
+from importweight.capture.process.put_back import put_back
 from importweight.capture.process.stopping import await_end, kill_job
 from importweight.capture.process.system import system
+from importweight.capture.process.tally import add_to_tally
+from importweight.capture.process.trackers import with_trackers_off
+from importweight.model.changed_files import ChangedFiles
 from importweight.model.errors import UsageError
 from importweight.model.sizes import MIB
+from importweight.probe.journal import Journal
 
 KEPT_OUTPUT = MIB
 
 
 class RunningCommand:
-    """A running command. Leaving the `with` block ends it, and runs none of its handlers."""
+    """A running command. Leaving the `with` block ends it, and runs none of its handlers.
+
+    The files that it changed are then put back, and `files` says which they were.
+    """
 
     def __init__(
-        self, command: list[str], folder: Path, directory: Path, environment: dict[str, str]
+        self,
+        command: list[str],
+        folder: Path,
+        directory: Path,
+        environment: dict[str, str],
+        *,
+        runs_users_code: bool = True,
     ) -> None:
+        self.files = ChangedFiles()
+        self._folder, self._directory = folder, directory
+        self._listing = None
+        if runs_users_code and Journal(str(folder)).is_on():
+            self._listing = list_project(directory, folder)
+            environment = with_trackers_off(environment, folder / "tmp")
         self._ending: set[psutil.Process] | None = None
         self._output: deque[bytes] = deque()
         self._reader = threading.Thread(target=self._read_output, daemon=True)
@@ -70,7 +91,15 @@ class RunningCommand:
             self._tree.root.kill()
             self._tree.root.wait()
             self._tree.close()
+        if self._listing:
+            self._put_files_back(self._listing)
         self._reader.join(timeout=1)
+
+    def _put_files_back(self, before: ProjectListing) -> None:
+        noted = put_back(self._folder)
+        after = list_project(self._directory, self._folder)
+        self.files = noted.followed_by(unnoted_changes(before, after, noted))
+        add_to_tally(self.files)
 
     @property
     def status(self) -> int | None:

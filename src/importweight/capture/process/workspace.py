@@ -2,7 +2,6 @@
 
 import marshal
 import os
-import socket
 import sys
 import tempfile
 from collections.abc import Mapping
@@ -11,28 +10,35 @@ from pathlib import Path
 
 from importweight.capture.interpreter import PROBE
 from importweight.capture.process.interrupts import handling_interrupts, uninterrupted
-from importweight.capture.process.removal import remove_folder
+from importweight.capture.process.journal import start_journal
+from importweight.capture.process.leftovers import PREFIX, clear_abandoned, sign
+from importweight.capture.process.put_back import clear_away
 from importweight.capture.process.system import system
 from importweight.model.errors import UsageError
 
 _MARSHAL_VERSION = 2  # Every supported Python reads it.
-_PREFIX = "iw-"  # It is short: sockets are made under it, and their paths are limited to 104 bytes.
-_OWNER = "owner"
 
 
 def workspace(settings: Mapping[str, object]) -> AbstractContextManager[Path]:
-    return _Workspace(settings)
+    """The files that a probe started in it changes are put back.
+
+    The setting "files" changes that: with "keep" they all stay, and with "keep-from-training" those
+    stay that the job writes once it may have taken a training step.
+    """
+    return _Workspace({"files": "put-back", **settings})
 
 
 class _Workspace:
     def __init__(self, settings: Mapping[str, object]) -> None:
-        self._settings = marshal.dumps({**settings, "probe": str(PROBE)}, _MARSHAL_VERSION)
+        ours = {"probe": str(PROBE), "store_name": f".importweight-{os.urandom(6).hex()}"}
+        self._settings = marshal.dumps({**settings, **ours}, _MARSHAL_VERSION)
+        self._protects_files = settings["files"] != "keep"
         self._undoing = ExitStack()
 
     def __enter__(self) -> Path:
         try:
             self._undoing.enter_context(handling_interrupts())
-            _clear_abandoned()
+            clear_abandoned()
             return self._make()
         except BaseException as error:
             self.__exit__()
@@ -46,20 +52,22 @@ class _Workspace:
 
     @uninterrupted
     def _make(self) -> Path:
-        folder = Path(tempfile.mkdtemp(prefix=_PREFIX))
+        folder = Path(tempfile.mkdtemp(prefix=PREFIX))
         if sys.platform == "win32":
             # The Store's Python may write to a private copy of TEMP. Others need its real path.
             folder = folder.resolve()
         claim = self._undoing.enter_context(ExitStack())
-        self._undoing.callback(remove_folder, folder)
+        self._undoing.callback(clear_away, folder)
         with suppress(OSError):  # Some file systems have no named pipes.
             # Windows cannot remove an open file. Elsewhere the claim must outlast the folder.
             holder = self._undoing if sys.platform == "win32" else claim
             holder.callback(os.close, system.claim(folder))
-            (folder / _OWNER).write_bytes(_signature())
+            sign(folder)
         (folder / "records").mkdir()
         (folder / "tmp").mkdir()
         (folder / "settings").write_bytes(self._settings)
+        if self._protects_files:
+            start_journal(folder)
         return folder
 
 
@@ -70,21 +78,3 @@ def starter(folder: Path, name: str) -> str:
         f" scope), file.close(), scope['start']({str(folder)!a}, {name!a})))"
         f"({{'__name__': 'importlib._bootstrap'}}, open({str(PROBE / 'loader.py')!a}, 'rb'))"
     )
-
-
-def _signature() -> bytes:
-    """Machines may share a temporary folder, and one cannot see another's claims."""
-    return f"importweight on {sys.platform} at {socket.gethostname()}\n".encode(errors="replace")
-
-
-def _clear_abandoned() -> None:
-    """Remove the folders of runs that were killed. A folder that is in any doubt stays."""
-    for folder in Path(tempfile.gettempdir()).glob(f"{_PREFIX}*"):
-        with suppress(OSError):
-            owner = folder / _OWNER
-            if folder.is_symlink() or not owner.is_file():
-                continue
-            with owner.open("rb") as file:
-                is_ours = file.read(1024) == _signature()
-            if is_ours and system.is_abandoned(folder):
-                remove_folder(folder)

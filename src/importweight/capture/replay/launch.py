@@ -121,7 +121,9 @@ def _start(program: Program, plan: Launch, folder: Path, name: str) -> RunningCo
     command = [python, *(["-S", "-E"] if name == "prepare" else []), "-c", starter(folder, name)]
     environment = {**system.environment(python), **(plan.variation.environment or {})}
     environment.update(plan.variation.state.environment if plan.variation.state else {})
-    return RunningCommand(command, folder, program.directory, environment)
+    return RunningCommand(
+        command, folder, program.directory, environment, runs_users_code=name == "replay"
+    )
 
 
 def _probe_settings(program: Program, plan: Launch) -> dict[str, object]:

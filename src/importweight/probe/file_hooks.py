@@ -1,0 +1,251 @@
+"""Stand between the job and the functions through which Python changes files.
+
+`pathlib`, `shutil`, `logging` and numpy all come through `open` and `os`. An audit hook would see
+the same calls from Python 3.8 on, but neither their results nor the writes that follow, and it
+would run for every frame that the tracer looks at.
+"""
+
+import builtins
+import io
+import os
+import stat
+import sys
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from typing import Any
+
+_os_open, _close = os.open, os.close
+_NOT_FILES = ("/proc/", "/sys/")
+_SAVERS = ("torch.serialization", "torch.jit", "torch")  # Their `save` writes from C++.
+
+
+def install(probe: "Any") -> None:
+    hooks = FileHooks(probe)
+    stand_in = StandIn(open, "io", hooks.open)
+    vars(builtins)["open"] = vars(io)["open"] = stand_in
+    vars(io)["FileIO"] = hooks.file_class
+    for name, probed in hooks.os_functions().items():
+        _replace_in_os(name, probed)
+    _after_each_import(lambda module: probe.file_objects.watch_saving(hooks, module))
+
+
+class StandIn:
+    """Like the built-in function that it replaces, it pickles and never becomes a method."""
+
+    def __init__(self, original: "Any", home: str, probed: "Any") -> None:
+        self.__wrapped__, self._probed = original, probed
+        self.__name__: str = original.__name__
+        self.__qualname__ = self.__name__
+        self.__module__, self.__doc__ = home, original.__doc__
+
+    def __call__(*args: "Any", **kwargs: "Any") -> "Any":
+        self = args[0]
+        return self._probed(self.__wrapped__, *args[1:], **kwargs)
+
+    def __reduce__(self) -> str:
+        return self.__name__
+
+    def __repr__(self) -> str:
+        return repr(self.__wrapped__)
+
+
+def _replace_in_os(name: str, probed: "Any") -> None:
+    original = getattr(os, name)
+    stand_in = StandIn(original, "os", probed)
+    setattr(os, name, stand_in)
+    for key, able in vars(os).items():
+        if key.startswith("supports_") and isinstance(able, set) and original in able:
+            able.add(stand_in)
+    # Before 3.11 pathlib keeps its own references, and an editable install has loaded it by now.
+    accessor = getattr(sys.modules.get("pathlib"), "_NormalAccessor", None)
+    for key, kept in list(vars(accessor).items()) if accessor else ():
+        kept = getattr(kept, "__func__", kept)
+        if getattr(kept, "__wrapped__", kept) is original:
+            setattr(accessor, key, stand_in)
+
+
+def _after_each_import(callback: "Any") -> None:
+    """A module's lock is released once it has loaded. A hook there deepens no chain of imports."""
+    manager: "Any" = sys.modules["_frozen_importlib"]._ModuleLockManager
+    release = manager.__exit__
+
+    def __exit__(self: "Any", *args: "Any", **kwargs: "Any") -> "Any":
+        if self._name in _SAVERS:
+            callback(sys.modules.get(self._name))
+        return release(self, *args, **kwargs)
+
+    manager.__exit__ = __exit__
+
+
+class FileHooks:
+    """Each hook is given the plain function, and then the arguments as the job gave them."""
+
+    def __init__(self, probe: "Any") -> None:
+        self.journal = probe.journal.Journal(probe.directory)
+        self.aside = probe.aside.Aside(probe, self.journal)
+        self.writing = probe.writing.Writing(probe, self.journal, self.aside)
+        self.look, self.status_of = probe.aside.look, probe.journal.status_of
+        self.will_write = probe.writing.will_write
+        self.handles: "dict[int, Any]" = {}  # By descriptor.
+        self.file_class = probe.file_objects.file_class(self)
+        self.open_for_writing = probe.file_objects.open_for_writing
+        self.full_path = probe.paths.full_path
+        ours = [probe.directory]
+        if probe.settings.get("state"):
+            ours.append(probe.settings["state"]["folder"])
+        resolved = [self.full_path(each, None, True) + os.sep for each in ours]
+        self._unwatched = (*resolved, *_NOT_FILES)
+        # It is watched, since the job may move an old file there and then remove it.
+        self._temporary = resolved[0] + "tmp" + os.sep
+
+    def os_functions(self) -> "dict[str, Any]":
+        return {
+            "open": self.os_open,
+            "write": self.write,
+            "close": self.close,
+            "truncate": self.truncate,
+            "ftruncate": self.truncate,
+            "remove": self.remove,
+            "unlink": self.remove,
+            "rmdir": self.rmdir,
+            "rename": self.rename,
+            "replace": self.rename,
+            "mkdir": self.mkdir,
+            "link": self.link,
+            "symlink": self.link,
+            "chmod": self.restamp,
+            "utime": self.restamp,
+        }
+
+    def locate(self, given: "Any", folder: "Any" = None, follow: bool = False) -> "str | None":
+        """The full path, past any link. None for what needs no protection, or is no path."""
+        try:
+            path: str = os.fsdecode(given)
+            if not (path and self.journal.is_on()):
+                return None
+            path = str(self.full_path(path, folder, follow))
+        except (OSError, TypeError, ValueError):
+            return None  # The plain function refuses it too.
+        if path.startswith(self._unwatched) and not path.startswith(self._temporary):
+            return None
+        return path
+
+    def open(self, plain: "Any", *args: "Any", **kwargs: "Any") -> "Any":
+        mode = args[1] if args[1:] else kwargs.get("mode", "r")
+        if not isinstance(mode, str) or not mode.strip("rbtU"):
+            return plain(*args, **kwargs)
+        return self.open_for_writing(self, *args, **kwargs)
+
+    def os_open(
+        self, plain: "Any", path: "Any", flags: int, *args: "Any", **kwargs: "Any"
+    ) -> "Any":
+        follow = not flags & (os.O_EXCL | getattr(os, "O_NOFOLLOW", 0))
+        full = self.will_write(flags) and self.locate(path, kwargs.get("dir_fd"), follow)
+        if not full:
+            return plain(path, flags, *args, **kwargs)
+        descriptor, handle = self.writing.open(
+            full, flags, lambda chosen: plain(path, chosen, *args, **kwargs)
+        )
+        if handle:
+            self.handles[descriptor] = handle
+        return descriptor
+
+    def handle_of(self, descriptor: "Any") -> "Any":
+        handle = self.handles.get(descriptor)
+        if handle is None or handle.is_current():
+            return handle
+        self.handles.pop(descriptor, None)
+        return None
+
+    def write(self, plain: "Any", descriptor: int, data: "Any") -> "Any":
+        handle = self.handle_of(descriptor)
+        if handle:
+            handle.before_write(data)
+        return plain(descriptor, data)
+
+    def close(self, plain: "Any", fd: int) -> None:
+        handle = self.handle_of(fd)
+        if handle:
+            del self.handles[fd]
+            handle.close(lambda: plain(fd))
+        else:
+            plain(fd)
+
+    def truncate(self, plain: "Any", path: "Any", length: int) -> None:
+        if isinstance(path, int):
+            handle = self.handle_of(path)
+            if handle:
+                handle.before_truncate(length)
+            plain(path, length)
+            return
+        # Emptying sets the whole file aside, which needs no copy.
+        descriptor = self.os_open(_os_open, path, os.O_WRONLY | (0 if length else os.O_TRUNC))
+        try:
+            self.truncate(plain, descriptor, length)
+        finally:
+            self.close(_close, descriptor)
+
+    def remove(self, plain: "Any", path: "Any", *, dir_fd: "Any" = None) -> None:
+        self._remove(self.aside.remove, False, lambda: plain(path, dir_fd=dir_fd), path, dir_fd)
+
+    def rmdir(self, plain: "Any", path: "Any", *, dir_fd: "Any" = None) -> None:
+        remove = self.aside.remove_folder
+        self._remove(remove, True, lambda: plain(path, dir_fd=dir_fd), path, dir_fd)
+
+    def _remove(
+        self, remove: "Any", wants_folder: bool, plain: "Any", path: "Any", dir_fd: "Any"
+    ) -> None:
+        full = self.locate(path, dir_fd)
+        if not full or os.path.basename(os.fsdecode(path)) in (os.curdir, os.pardir):
+            plain()
+            return
+        with self.journal:
+            status = self.look(full)
+            if status is None or stat.S_ISDIR(status.st_mode) != wants_folder:
+                plain()
+            else:
+                remove(full, status, plain)
+
+    def rename(self, plain: "Any", src: "Any", dst: "Any", **kwargs: "Any") -> None:
+        source = self.locate(src, kwargs.get("src_dir_fd"))
+        target = self.locate(dst, kwargs.get("dst_dir_fd"))
+        if not (source and target):
+            plain(src, dst, **kwargs)
+            return
+        replaces = sys.platform != "win32" or plain.__name__ == "replace"
+        with self.journal:
+            self.aside.rename(source, target, lambda: plain(src, dst, **kwargs), replaces)
+
+    def mkdir(self, plain: "Any", path: "Any", *args: "Any", **kwargs: "Any") -> None:
+        self._make(self.locate(path, kwargs.get("dir_fd")), lambda: plain(path, *args, **kwargs))
+
+    def link(self, plain: "Any", src: "Any", dst: "Any", *args: "Any", **kwargs: "Any") -> None:
+        full = self.locate(dst, kwargs.get("dir_fd", kwargs.get("dst_dir_fd")))
+        self._make(full, lambda: plain(src, dst, *args, **kwargs))
+
+    def _make(self, path: "str | None", plain: "Any") -> None:
+        if not path:
+            plain()
+            return
+        with self.journal:
+            if self.look(path) is None:
+                self.journal.attempt(plain, "make", path=path)
+            else:
+                plain()
+
+    def restamp(self, plain: "Any", path: "Any", *args: "Any", **kwargs: "Any") -> None:
+        """A new time or mode is undone too, and must not pass for another program's change."""
+        full = self.locate(path, kwargs.get("dir_fd"), kwargs.get("follow_symlinks", True))
+        before = full and self.look(full)
+        if not before:
+            plain(path, *args, **kwargs)
+            return
+        with self.journal:
+            id, _ = self.journal.attempt(
+                lambda: plain(path, *args, **kwargs),
+                "restamp",
+                path=full,
+                before=self.status_of(before),
+            )
+            self.journal.note("close", of=id, after=self.status_of(self.look(full) or before))
