@@ -136,7 +136,7 @@ class Journal:
             try:
                 return id, action()
             except Exception:
-                self.note("failed", of=id)
+                self.note("cancelled", of=id)
                 raise
 
     def move(self, action: "Any", source: str, target: str, **fields: "Any") -> None:
@@ -163,7 +163,7 @@ class Journal:
             pass  # It died before it had noted the move.
         else:
             if not _has_moved(source, target):
-                self.note("failed", of=id)
+                self.note("cancelled", of=id)
         _unlink(self._moving)
 
     def _turn(self) -> _Turn:

@@ -25,15 +25,22 @@ def write_whole(path: Path, data: bytes) -> None:
 def replace_files(files: Sequence[tuple[Path, bytes]]) -> None:
     """Give every file its new contents, or leave all as they were and raise."""
     staged: list[Path] = []
+    try:
+        _replace_all(files, staged)
+        _remove(staged)
+    except BaseException:  # An interrupt may also come while they are being removed.
+        _remove(staged)
+        raise
+
+
+def _replace_all(files: Sequence[tuple[Path, bytes]], staged: list[Path]) -> None:
+    replacements = [(path, _stage(path, data, staged)) for path, data in files]
     undoing: list[tuple[Path, Path | None]] = []
     try:
-        for path, data in files:
-            staged.append(_stage(path, data))
-        for (path, _), new in zip(files, list(staged), strict=True):
+        for path, new in replacements:
             # The old contents are staged too, so that undoing needs no free space.
-            if files[1:]:
-                old = _stage(path, path.read_bytes()) if path.exists() else None
-                staged += [old] if old else []
+            if len(files) > 1:
+                old = _stage(path, path.read_bytes(), staged) if path.exists() else None
                 undoing.append((path, old))
             os.replace(new, path)
     except BaseException:
@@ -43,9 +50,12 @@ def replace_files(files: Sequence[tuple[Path, bytes]]) -> None:
             elif path.read_bytes() != old.read_bytes():
                 os.replace(old, path)
         raise
-    finally:
-        for path in staged:
-            path.unlink(missing_ok=True)
+
+
+def _remove(staged: list[Path]) -> None:
+    for path in staged:
+        if os.path.lexists(path):
+            path.unlink()
 
 
 def _copy_permissions(source: Path, destination: Path) -> None:
@@ -55,18 +65,15 @@ def _copy_permissions(source: Path, destination: Path) -> None:
     os.chmod(destination, stat.S_IMODE(status.st_mode))
 
 
-def _stage(path: Path, data: bytes) -> Path:
+def _stage(path: Path, data: bytes, staged: list[Path]) -> Path:
     """Write `data` beside `path`, with its mode and owner, ready to be renamed over it."""
-    staged = path.with_name(f".importweight-{os.urandom(6).hex()}.tmp")
-    try:
-        with staged.open("xb") as file:
-            if path.exists():
-                _copy_permissions(path, staged)
-            file.write(data)
-    except BaseException:
-        staged.unlink(missing_ok=True)
-        raise
-    return staged
+    beside = path.with_name(f".importweight-{os.urandom(6).hex()}.tmp")
+    staged.append(beside)  # Before it exists, so that no interrupt can come in between.
+    with beside.open("xb") as file:
+        if path.exists():
+            _copy_permissions(path, beside)
+        file.write(data)
+    return beside
 
 
 def check_writable(path: Path | None) -> None:

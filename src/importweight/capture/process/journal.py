@@ -86,7 +86,7 @@ class Sequel(_Note, frozen=True):
     """The id of the entry that this one follows on."""
 
 
-class Failed(Sequel, frozen=True):
+class Cancelled(Sequel, frozen=True):
     """The change was not made after all."""
 
 
@@ -117,7 +117,7 @@ class Close(Sequel, frozen=True):
 
 
 Note = (Store | Move | Make | Remove | Open | Restamp | Stop | Undone) | (
-    Failed | Write | Resize | Save | Expose | Close
+    Cancelled | Write | Resize | Save | Expose | Close
 )
 
 
@@ -138,13 +138,13 @@ def read_journal(folder: Path) -> list[Note]:
 
 def outstanding(entries: list[Note], pids: Collection[int] | None) -> list[Note]:
     """What happened and is not yet undone. With `pids`, what they and their children did."""
-    failed = {each.of for each in entries if isinstance(each, Failed)}
+    failed = {each.of for each in entries if isinstance(each, Cancelled)}
     kept: list[Note] = []
     for entry in entries:
         if isinstance(entry, Undone):
             undone = {each.id for each in _made_by(kept, entry.pids)}
             kept = [each for each in kept if each.id not in undone]
-        elif entry.id not in failed and not isinstance(entry, Failed | Store):
+        elif entry.id not in failed and not isinstance(entry, Cancelled | Store):
             kept.append(entry)
     return _made_by(kept, pids)
 
