@@ -40,6 +40,27 @@ def _is_anything(message: object) -> bool:
     return True
 
 
+def _whole(message: "Any") -> object:
+    return message
+
+
+def _batch(message: "Any") -> object:
+    """torchdata sends a batch together with its worker's number and state."""
+    data = message[1]
+    return data[0] if type(data) is tuple and len(data) == 3 else data
+
+
+def _returned(message: "Any") -> object:
+    """A pool's message ends in a pair: whether the task succeeded, and what it returned."""
+    while len(message) == 2:  # billiard wraps it in another pair.
+        message = message[1]
+    return message[2][1]
+
+
+def _loader_task(number: int, indices: object) -> object:
+    return number, indices
+
+
 class WorkerKind:
     """One row of the table."""
 
@@ -51,6 +72,8 @@ class WorkerKind:
         targets: "tuple[str, ...]" = (),
         loops: "tuple[str, ...]" = (),
         is_result: "Callable[[object], bool]" = _is_anything,
+        value_of: "Callable[[Any], object]" = _whole,
+        task_for: "Callable[[int, object], object]" = _loader_task,
         count_argument: str = "",
         count_attribute: str = "",
         loader_class: str = "",
@@ -66,6 +89,10 @@ class WorkerKind:
         self.loops = loops
         # Tells a result from the other messages that those functions send.
         self.is_result = is_result
+        # Takes what the user's code made out of a result's message.
+        self.value_of = value_of
+        # For a loader, the message that asks for the batch with this number and these indices.
+        self.task_for = task_for
         # The argument with which the user sets the number of workers.
         self.count_argument = count_argument
         # Where the object that starts the workers keeps that number.
@@ -88,6 +115,7 @@ KINDS = (
         targets=("torch.utils.data:_worker_loop",),
         loops=("_worker_loop",),
         is_result=_is_batch,
+        value_of=lambda message: message[1],
         count_argument="num_workers",
         count_attribute="_num_workers",
         loader_class="torch.utils.data.dataloader:DataLoader",
@@ -100,6 +128,8 @@ KINDS = (
         targets=("torchdata.stateful_dataloader:_worker_loop",),
         loops=("_worker_loop",),
         is_result=_is_batch,
+        value_of=_batch,
+        task_for=lambda number, indices: (number, (indices, False)),  # False: send no state.
         count_argument="num_workers",
         count_attribute="_num_workers",
         loader_class="torchdata.stateful_dataloader.stateful_dataloader:StatefulDataLoader",
@@ -115,6 +145,7 @@ KINDS = (
         ),
         loops=("worker", "workloop"),
         is_result=_is_pool_result,
+        value_of=_returned,
         count_argument="processes",
         count_attribute="_processes",
         runtime="multiprocessing.pool",
@@ -125,6 +156,7 @@ KINDS = (
         targets=("concurrent.futures:_process_worker",),
         loops=("_process_worker", "_sendback_result"),
         is_result=_is_executor_result,
+        value_of=lambda message: message.result,
         count_argument="max_workers",
         count_attribute="_max_workers",
         runtime="concurrent.futures.process",
@@ -135,6 +167,7 @@ KINDS = (
         targets=("joblib.externals.loky:_process_worker", "loky:_process_worker"),
         loops=("_process_worker", "_sendback_result"),
         is_result=_is_executor_result,
+        value_of=lambda message: message.result,
         count_argument="n_jobs",
         count_attribute="_max_workers",
         imports_script=False,

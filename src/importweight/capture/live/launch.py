@@ -74,7 +74,7 @@ def launch(command: Command, watcher: Watcher) -> Iterator[Run]:
             watcher.progress(_describe(roster))
             return monitor.should_stop()
 
-        environment = {**_environment(words, folder), **command.variables}
+        environment = {**probed_environment(words, folder, "live"), **command.variables}
         with RunningCommand(words, folder, command.directory, environment) as processes:
             ending = supervise(processes, is_done, command.timeout, cap)
             roster.feed(reader.new_records())
@@ -82,15 +82,20 @@ def launch(command: Command, watcher: Watcher) -> Iterator[Run]:
             monitor.weigh_shared_memory()
         tracebacks = (each.event.traceback for each in roster.faults if each.event.traceback)
         output = processes.output + (next(tracebacks, "") if ending.reason == "done" else "")
-        yield Run(roster, monitor, ending, machine, _OUR_FRAME.sub("", output), folder)
+        yield Run(roster, monitor, ending, machine, without_our_frames(output), folder)
 
 
-def _environment(words: list[str], folder: Path) -> dict[str, str]:
+def without_our_frames(output: str) -> str:
+    return _OUR_FRAME.sub("", output)
+
+
+def probed_environment(words: list[str], folder: Path, probe: str) -> dict[str, str]:
+    """The environment in which every Python of a job starts that file of the probe."""
     site = folder / "site"
     for each in (site, folder / "events"):
         each.mkdir()
     shutil.copyfile(PROBE / "customize.py", site / "sitecustomize.py")
-    (site / "start").write_text(starter(folder, "live"), encoding="ascii")
+    (site / "start").write_text(starter(folder, probe), encoding="ascii")
     environment = system.environment(words[0])
     path = os.pathsep.join(filter(None, [str(site), environment.get("PYTHONPATH")]))
     return {**environment, "PYTHONPATH": path}
