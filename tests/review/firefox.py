@@ -13,6 +13,7 @@ _PATIENCE = 60
 _PREFERENCES = {
     "marionette.port": 0,
     "network.dns.disabled": True,
+    "network.proxy.type": 0,  # A proxy would reach the network without DNS.
     # Back then loads a page anew, as it does once the browser has dropped it from memory.
     "browser.sessionhistory.max_total_viewers": 0,
 }

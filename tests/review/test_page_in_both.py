@@ -278,8 +278,9 @@ IS_FOCUS_IN_SIGHT = """(() => {
 def test_the_focus_never_hides_under_a_tables_header(visit):
     tab = visit()
     tab.click("#more")
-    tab.evaluate("document.activeElement.scrollIntoView({block: 'start'})")
-    for _ in range(12):
+    # The row above the focused one is then in the window, but under the header.
+    tab.evaluate("scrollBy(0, document.activeElement.getBoundingClientRect().top - 40)")
+    for _ in range(4):
         tab.press("Shift+Tab")
         assert tab.evaluate(IS_FOCUS_IN_SIGHT)
 
