@@ -229,11 +229,11 @@ def test_search_ranks_exact_matches_and_own_files_and_shows_what_matched(saved, 
     tab = visit(source="train.py")
     for typed in ("data_kit", "Data-Kit"):
         tab.fill("#search", typed)
-        assert tab.texts("#packages tbody button") == ["data_kit", "my_data_kit", "giant", "dk"]
-        assert tab.texts("#packages mark") == ["data_kit", "data_kit", "data_kit", "data-kit"]
+        assert tab.texts("#packages tbody button") == ["data_kit", "my_data_kit", "dk", "giant"]
+        assert tab.texts("#packages mark") == ["data_kit", "data_kit", "data-kit", "data_kit"]
         assert tab.texts("#packages td:first-child")[2:] == [
-            "giant module giant.data_kit_io",
             "dk data-kit-extras 1.0",
+            "giant module giant.data_kit_io",
         ]
     tab.fill("#search", "my-data-kit.py:1")
     assert tab.texts("#packages td:first-child") == ["my_data_kit your code file my_data_kit.py"]

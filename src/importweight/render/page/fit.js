@@ -32,10 +32,10 @@ function project(data, workers, each) {
 function describeSum(job, workers, each) {
   const figure = (id, size) => showSize(element("data", { id }), size);
   const count = (job.ranks * workers).toLocaleString("en");
-  const forWorkers = [`That is ${count} × `, figure("each", each), " for the workers"];
+  const forWorkers = [`That is ${count}\u00a0×\u00a0`, figure("each", each), " for the workers"];
   const parent = figure("parent", job.parent_bytes);
   const forParents =
-    job.ranks > 1 ? [`${job.ranks} × `, parent, " for the ranks"] : [parent, " for the parent"];
+    job.ranks > 1 ? [`${job.ranks}\u00a0×\u00a0`, parent, " for the ranks"] : [parent, " for the parent"];
   if (!job.shared_bytes) return [...forWorkers, " and ", ...forParents, "."];
   const shared = figure("shared", job.shared_bytes);
   return [...forWorkers, ", ", ...forParents, " and ", shared, " shared."];

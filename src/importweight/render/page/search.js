@@ -30,8 +30,8 @@ function isExact({ kind, plain }, query) {
   return plain === query || (kind === "release" && plain.startsWith(`${query} `));
 }
 
-// Each package that matches, with the text that did. The index has the heaviest first, and that
-// order stays among the exact matches, the user's own files and the rest.
+// Each package that matches, with the text that did. Exact matches come first, then the user's own
+// files, then packages that match by their own name. Among equals, the heaviest stays first.
 function findPackages(tree, index, typed) {
   // A place may be pasted as it is, such as ".\train.py:7".
   const query = plainSpelling(typed.trim()).replace(/^\.\/|:\d*$/g, "");
@@ -46,7 +46,8 @@ function findPackages(tree, index, typed) {
     const start = text.plain.indexOf(query);
     const match = { ...text, start, end: start + query.length };
     const isOwn = tree[holding.branch].first_party;
-    found.push({ holding, branch: text.branch, match, isExact: Boolean(exact), isOwn });
+    const byName = text.kind === "package" || text.kind === "release";
+    found.push({ holding, branch: text.branch, match, isExact: Boolean(exact), isOwn, byName });
   }
-  return found.sort((a, b) => b.isExact - a.isExact || b.isOwn - a.isOwn);
+  return found.sort((a, b) => b.isExact - a.isExact || b.isOwn - a.isOwn || b.byName - a.byName);
 }
