@@ -13,8 +13,8 @@ def run() -> list[Row]:
         if "cached" not in run_command(folder, CHECK).output:
             raise RuntimeError("the second check did not come from the cache")
         ratio = median_ratio(
-            lambda: run_command(folder, CHECK).seconds,
-            lambda: run_command(folder, EMPTY_TYPER).seconds,
+            lambda: run_command(folder, CHECK).cpu_seconds,
+            lambda: run_command(folder, EMPTY_TYPER).cpu_seconds,
             31,
         )
-    return [("cached check of trainer / empty typer program", ratio, 2.0)]
+    return [("CPU time of a cached check of trainer / empty typer program", ratio, 1.5)]

@@ -28,6 +28,7 @@ class Usage(NamedTuple):
     seconds: float
     peak_mib: float
     output: str
+    cpu_seconds: float
 
 
 def run_command(folder: Path, command: Sequence[object], **variables: str) -> Usage:
@@ -44,7 +45,8 @@ def run_command(folder: Path, command: Sequence[object], **variables: str) -> Us
         _, status, usage = os.wait4(process.pid, 0)
     if status:
         raise RuntimeError(f"{' '.join(words)} failed:\n{output[-2000:]}")
-    return Usage(time.perf_counter() - started, usage.ru_maxrss / 1024, output)
+    seconds = time.perf_counter() - started
+    return Usage(seconds, usage.ru_maxrss / 1024, output, usage.ru_utime + usage.ru_stime)
 
 
 def median_ratio(ours: Callable[[], float], baseline: Callable[[], float], pairs: int) -> float:

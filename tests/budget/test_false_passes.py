@@ -26,6 +26,7 @@ def test_the_parent_of_lean_workers_is_counted_as_a_plain_worker(lean_job, monke
     assert result.cached
     assert verdicts(result) == {"max-worker": "within", "max-total": "over"}
     assert "for the parent" in result.budgets[1].message
+    assert check(lean_job, "train.py", workers=1, max_total="40 MiB").causes == ()
 
     lean = lean_job.report("train.py", "--save", "lean.json")["projection"]
     assert not check(lean_job, "lean.json", **budget).passed

@@ -1,10 +1,7 @@
 """Hold each script's workers to their budget, by a new measurement or a recalled one."""
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
-from functools import cache, partial
-
-from msgspec.structs import replace as replace_fields
 
 from importweight.app.caching import find_slot
 from importweight.app.earlier import (
@@ -16,26 +13,24 @@ from importweight.app.earlier import (
 from importweight.app.measuring import measure_anew
 from importweight.app.scripts import ChosenScript
 from importweight.budget.baseline import update_baseline, weight_of
+from importweight.budget.forbidden import limits_of_forbid, misspellings
 from importweight.budget.judge import (
     blind_spots,
     budget_metric,
     describe_best_case,
     judge,
-    limits_of_forbid,
-    misspellings,
     steadying_variables,
 )
 from importweight.config.settings import Settings, override
 from importweight.findings.doubts import lean_command, unseen
 from importweight.graph.projection import choose_metric
 from importweight.model.baseline import Earlier
-from importweight.model.check import Cause, Check, ScriptCheck
+from importweight.model.check import Budget, Cause, Check, ScriptCheck
 from importweight.model.cost import Metric
 from importweight.model.errors import UsageError
 from importweight.model.trace import Trace
 from importweight.storage.baselines import load_baseline
-from importweight.storage.cache import recall, recall_trace
-from importweight.storage.summary import TraceSummary, summarize
+from importweight.storage.cache import recall
 
 
 def run_check(
@@ -91,94 +86,110 @@ def _check_call(script: ChosenScript, settings: Settings, update: bool, base: st
 def _check_script(
     script: ChosenScript, settings: Settings, update: bool, base: str | None
 ) -> ScriptCheck:
+    trace, is_cached = _measure(script)
+    # A saved trace may come from another system, and is judged by what that system counts.
+    wanted = script.question.metric
+    metric = choose_metric(trace, wanted if script.saved else budget_metric(wanted))
+    notes = _caveats(script, settings, trace, metric)
+    if update:
+        notes.append(_update(script, trace, metric, settings))
+    earlier = _earlier_weight(script, settings, trace, metric, base)
+    budgets = judge(trace, settings, replace(script.question, metric=metric), earlier)
+    failure = trace.failure or earlier.failure
+    if not failure:
+        _require_a_verdict(script, budgets)
+    notes += limits_of_forbid(trace, budgets)
+    broken = [each for each in budgets if each.verdict == "over"]
+    if any(each.setting == "max-growth" for each in broken):
+        notes.append(_how_to_accept_growth(script, base))
+    causes, next_command = _explain(script, trace, broken, metric, earlier)
+    return ScriptCheck(
+        script=script.name,
+        passed=not (failure or broken),
+        complete=not failure,
+        failure=failure,
+        cached=is_cached,
+        root=trace.target.root,
+        python=trace.python,
+        platform=trace.platform,
+        entries=tuple(map(str, trace.known_entries)),
+        metric=metric,
+        worker=trace.worker.for_report(),
+        budgets=budgets,
+        causes=causes,
+        notes=tuple(notes),
+        unseen=unseen(trace) if trace.complete else None,
+        next_command=next_command,
+    )
+
+
+def _measure(script: ChosenScript) -> tuple[Trace, bool]:
+    """The trace, and whether it came from the cache."""
     variables = steadying_variables(budget_metric(script.question.metric))
     slot = find_slot(script, variables)
-    judged = partial(_judged, script, settings, update, base)
+    # --verbose shows the script's output, which the cache does not keep.
     if slot and not script.options.verbose and (entry := recall(slot)):
-        result = judged(entry.summary, cache(partial(recall_trace, slot, entry)))
-        if result:
-            return replace_fields(result, cached=True)
-    trace = measure_anew(script, slot=slot, variables=variables)
-    result = judged(summarize(trace), lambda: trace)
-    assert result is not None
-    return result
+        return entry.trace, True
+    return measure_anew(script, slot=slot, variables=variables), False
 
 
-def _judged(
-    script: ChosenScript,
-    settings: Settings,
-    update: bool,
-    base: str | None,
-    summary: TraceSummary,
-    whole: Callable[[], Trace | None],
-) -> ScriptCheck | None:
-    """Only a failure or a git revision needs the `whole` trace. None if that is lost."""
-    wanted = script.question.metric
-    outline = summary.outline
-    metric = choose_metric(outline, wanted if script.saved else budget_metric(wanted))
-    notes = [] if outline.knows_entries else [describe_best_case(outline)]
-    notes += blind_spots(summary, settings, metric, steadied=not script.saved)
-    notes += misspellings(summary, settings)
-    if update:
-        notes.append(_update(script, summary, metric, settings))
-    earlier = Earlier()
-    if settings.max_growth is not None:
-        earlier = recorded_weight(script, summary, metric) if base is None else earlier
-        if earlier.weight is None and outline.complete:
-            if (trace := whole()) is None:
-                return None
-            earlier = committed_weight(script, trace, metric, base)
-    budgets = judge(summary, settings, replace(script.question, metric=metric), earlier)
-    failure = outline.failure or earlier.failure
-    if not failure and budgets and all(each.verdict == "unknown" for each in budgets):
+def _caveats(script: ChosenScript, settings: Settings, trace: Trace, metric: Metric) -> list[str]:
+    notes = [] if trace.knows_entries else [describe_best_case(trace)]
+    notes += blind_spots(trace, settings, metric, steadied=not script.saved)
+    notes += misspellings(trace, settings.forbid)
+    return notes
+
+
+def _earlier_weight(
+    script: ChosenScript, settings: Settings, trace: Trace, metric: Metric, base: str | None
+) -> Earlier:
+    """What growth is judged against: `base`, or else the baseline, or else HEAD."""
+    if settings.max_growth is None:
+        return Earlier()
+    if base is None and (recorded := recorded_weight(script, trace, metric)).weight:
+        return recorded
+    if not trace.complete:  # A comparison could not pass, so it is not worth a second replay.
+        return Earlier()
+    return committed_weight(script, trace, metric, base)
+
+
+def _require_a_verdict(script: ChosenScript, budgets: Sequence[Budget]) -> None:
+    """A check that judged nothing must not look like a pass."""
+    if budgets and all(each.verdict == "unknown" for each in budgets):
         reasons = " ".join(each.message for each in budgets)
         raise UsageError(
             f"{script.name} has no budget that could be judged. {reasons} A max-worker budget "
             "needs nothing but the worker."
         )
-    notes += limits_of_forbid(outline, budgets)
-    over = any(each.verdict == "over" for each in budgets)
-    causes: tuple[Cause, ...] = ()
-    next_command = None
-    if over and outline.complete:
-        from importweight.budget.causes import find_causes
-
-        if (trace := whole()) is None:
-            return None
-        causes, calls_for_lean = find_causes(trace, summary, budgets, metric, earlier.weight)
-        if calls_for_lean:
-            next_command = lean_command(trace)
-        elif any(cause.fixable for cause in causes):
-            next_command = script.command_line("fix")
-    if any(each.verdict == "over" and each.setting == "max-growth" for each in budgets):
-        way = "allow it with a larger --max-growth"
-        way = way if base else f"accept it with `{update_command(script)}`"
-        notes.append(f"If the growth is meant, {way}.")
-    return ScriptCheck(
-        script=script.name,
-        passed=not (failure or over),
-        complete=not failure,
-        failure=failure,
-        cached=False,
-        root=outline.target.root,
-        python=outline.python,
-        platform=outline.platform,
-        entries=tuple(map(str, outline.known_entries)),
-        metric=metric,
-        worker=outline.worker.for_report(),
-        budgets=budgets,
-        causes=causes,
-        notes=tuple(notes),
-        unseen=unseen(outline) if outline.complete else None,
-        next_command=next_command,
-    )
 
 
-def _update(script: ChosenScript, summary: TraceSummary, metric: Metric, settings: Settings) -> str:
-    if not summary.outline.complete:
+def _how_to_accept_growth(script: ChosenScript, base: str | None) -> str:
+    if base:
+        return "If the growth is meant, allow it with a larger --max-growth."
+    return f"If the growth is meant, accept it with `{update_command(script)}`."
+
+
+def _explain(
+    script: ChosenScript, trace: Trace, broken: Sequence[Budget], metric: Metric, earlier: Earlier
+) -> tuple[tuple[Cause, ...], str | None]:
+    """The lines that break the budgets, and the command to run next."""
+    if not (broken and trace.complete):
+        return (), None
+    from importweight.budget.causes import find_causes  # A pass is spared the graph's imports.
+
+    causes, calls_for_lean = find_causes(trace, broken, metric, earlier.weight)
+    if calls_for_lean:
+        return causes, lean_command(trace)
+    if any(cause.fixable for cause in causes):
+        return causes, script.command_line("fix")
+    return causes, None
+
+
+def _update(script: ChosenScript, trace: Trace, metric: Metric, settings: Settings) -> str:
+    if not trace.complete:
         return "The baseline was left as it was."
     path = baseline_path(script)
-    changed = update_baseline(path, [weight_of(script.name, summary, metric)])
+    changed = update_baseline(path, [weight_of(script.name, trace, metric)])
     done = f"Updated {path.name}: commit it." if changed else f"{path.name} is up to date."
     unused = ' To be held to it, set max-growth = "10%".' if settings.max_growth is None else ""
     return done + unused

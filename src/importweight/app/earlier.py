@@ -12,7 +12,6 @@ from importweight.model.errors import NoSuchScript, UsageError
 from importweight.model.trace import Failure, Trace
 from importweight.storage.baselines import BASELINE_FILE, load_baseline
 from importweight.storage.git import Revision, find_commit, has_changes
-from importweight.storage.summary import TraceSummary, summarize
 from importweight.wording import describe_failure
 
 
@@ -27,8 +26,8 @@ def update_command(script: ChosenScript) -> str:
     return options.command_line("check --update-baseline")
 
 
-def recorded_weight(script: ChosenScript, summary: TraceSummary, metric: Metric) -> Earlier:
-    key = weight_of(script.name, summary, metric).key
+def recorded_weight(script: ChosenScript, trace: Trace, metric: Metric) -> Earlier:
+    key = weight_of(script.name, trace, metric).key
     records = load_baseline(baseline_path(script)).workers
     return Earlier(next((each for each in records if each.key == key), None))
 
@@ -81,7 +80,7 @@ def _at(
 
     trace = measure_base(script, today, revision, steadying_variables(metric), may_recall)
     if trace.failure is None:
-        return Earlier(weight_of(script.name, summarize(trace), metric), revision.name)
+        return Earlier(weight_of(script.name, trace, metric), revision.name)
     # Its file and line are the revision's, so they must not mark a line of the working tree.
     failure = Failure(trace.failure.kind, f"At {revision.name}: {describe_failure(trace.failure)}")
     return Earlier(why_not=f"{revision.name} could not be measured.", failure=failure)

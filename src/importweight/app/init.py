@@ -15,7 +15,6 @@ from importweight.findings.doubts import run_command
 from importweight.findings.verdict import describe_unseen
 from importweight.model.errors import UsageError
 from importweight.model.new_budget import NewBudget
-from importweight.storage.summary import summarize
 from importweight.storage.traces import load_trace
 from importweight.wording import relative_path, shell_word
 
@@ -41,7 +40,7 @@ def init_script(named: ChosenScript) -> NewBudget:
         has_total="max-total" in values,
         notes=[
             *filter(None, [unseen, _unsaved_python(chosen)]),
-            *blind_spots(summarize(trace), chosen.settings, metric, steadied=True),
+            *blind_spots(trace, chosen.settings, metric, steadied=True),
         ],
         run_command="" if trace.knows_entries else run_command(trace),
         next_command=_next_command(chosen),

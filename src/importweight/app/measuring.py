@@ -9,7 +9,7 @@ from importweight.app.caching import find_slot
 from importweight.app.scripts import ChosenScript
 from importweight.model.trace import Trace
 from importweight.render.progress import show_output, watching
-from importweight.storage.cache import Slot, recall, recall_trace, remember
+from importweight.storage.cache import Slot, recall, remember
 from importweight.storage.traces import check_trace_destination, load_trace, save_trace
 
 
@@ -63,5 +63,4 @@ def _recalled(slot: Slot) -> Trace | None:
     from importweight.capture.process.system import system
 
     entry = recall(slot)
-    trace = entry and recall_trace(slot, entry)
-    return replace(trace, machine=system.read_machine()) if trace else None
+    return replace(entry.trace, machine=system.read_machine()) if entry else None

@@ -1,13 +1,11 @@
-"""Hold a summary to fixed budgets. The memory that is free today plays no part."""
+"""Hold a trace to fixed budgets. The memory that is free today plays no part."""
 
-import difflib
 import sys
-from collections.abc import Iterator, Sequence
-from importlib.machinery import PathFinder
-from typing import Literal
+from collections.abc import Iterator
 
 from msgspec.structs import replace
 
+from importweight.budget.forbidden import judge_forbidden
 from importweight.config.settings import Settings
 from importweight.findings.doubts import run_command, uncounted_imports
 from importweight.findings.verdict import NOT_FOR_JOBLIB, describe_total
@@ -18,8 +16,7 @@ from importweight.model.cost import Metric
 from importweight.model.report import Projection
 from importweight.model.sizes import MIB
 from importweight.model.trace import JOBLIB, Trace
-from importweight.storage.summary import TraceSummary, prefixes_of
-from importweight.wording import count, format_size, place, series
+from importweight.wording import count, format_size, place
 
 GROWTH_ALLOWANCE = 5 * MIB
 """Growth below this never fails: a tenth of a small worker is one module of the library."""
@@ -37,33 +34,30 @@ def steadying_variables(metric: Metric) -> dict[str, str]:
 
 
 def judge(
-    summary: TraceSummary, settings: Settings, question: Question, earlier: Earlier
+    trace: Trace, settings: Settings, question: Question, earlier: Earlier
 ) -> tuple[Budget, ...]:
-    budgets = _budgets(summary, settings, question, earlier)
-    if summary.outline.complete:
-        return tuple(budgets)
-    # What a worker had loaded when it failed can prove an excess, but never room.
-    unknown = "Not judged: the measurement ended early."
-    return tuple(
-        each if each.verdict == "over" else replace(each, verdict="unknown", message=unknown)
-        for each in budgets
-    )
+    budgets = []
+    for budget in _budgets(trace, settings, question, earlier):
+        # What a worker had loaded when it failed can prove an excess, but never room.
+        if trace.complete or budget.verdict == "over":
+            budgets.append(budget)
+        else:
+            budgets.append(_not_judged(budget, "the measurement ended early."))
+    return tuple(budgets)
 
 
 def describe_best_case(trace: Trace) -> str:
-    return (
-        f"{'' if trace.known_entries else 'No entry is known. '}This is a best case: real "
-        "workers may load more. "
+    advice = (
+        "This is a best case: real workers may load more. "
         f"See what they are sent with `{run_command(trace) or 'importweight run'}`, and name "
         'it in the settings: entries = ["data:MyDataset"].'
     )
+    return advice if trace.known_entries else f"No entry is known. {advice}"
 
 
-def blind_spots(
-    summary: TraceSummary, settings: Settings, metric: Metric, steadied: bool
-) -> Iterator[str]:
-    trace = summary.outline
-    for each in uncounted_imports(trace, summary.loaded):
+def blind_spots(trace: Trace, settings: Settings, metric: Metric, steadied: bool) -> Iterator[str]:
+    loaded = {module.name for module in trace.modules if not module.failed}
+    for each in uncounted_imports(trace, loaded):
         yield (
             f"Not counted, because it stands behind a branch: `{each.text}` "
             f"({place(each.file, each.line)})."
@@ -86,36 +80,30 @@ def blind_spots(
         )
 
 
-def misspellings(summary: TraceSummary, settings: Settings) -> Iterator[str]:
-    """A forbidden name that no module has would pass for ever."""
-    trace = summary.outline
-    for name in settings.forbid:
-        top = name.partition(".")[0]
-        if top in summary.packages or top in trace.misses or len(prefixes_of(name, trace)) > 1:
-            continue
-        near = difflib.get_close_matches(top.lower(), summary.packages, 1, 0.8)
-        if near and not PathFinder.find_spec(top, trace.search_path):
-            yield f"forbid names {top}, which is not installed. Did you mean {near[0]}?"
-
-
 def _budgets(
-    summary: TraceSummary, settings: Settings, question: Question, earlier: Earlier
+    trace: Trace, settings: Settings, question: Question, earlier: Earlier
 ) -> Iterator[Budget]:
-    trace = summary.outline
     projection = project(trace, question)
     worker = projection.worker_bytes
     if settings.max_worker is not None:
         yield _limit("max-worker", "A worker takes", worker, settings.max_worker)
     if settings.max_total is not None:
-        yield _total(summary, projection, settings.max_total)
+        yield _total(trace, projection, settings.max_total)
     if settings.max_growth is not None:
         yield _growth(worker, settings.max_growth, earlier)
     for name in dict.fromkeys(settings.forbid):
-        yield _forbidden(summary, name)
+        yield judge_forbidden(trace, name)
 
 
-def _total(summary: TraceSummary, projection: Projection, limit: int) -> Budget:
-    trace, workers = summary.outline, count(projection.workers, "worker")
+def _limit(setting: BudgetName, who: str, size: int, limit: int) -> Budget:
+    message = (
+        f"{who} {format_size(size)}, {_relation(size, limit)} the budget of {format_size(limit)}."
+    )
+    return _measured(setting, message, size, limit)
+
+
+def _total(trace: Trace, projection: Projection, limit: int) -> Budget:
+    workers = count(projection.workers, "worker")
     job = f"The parent and {workers}"
     if projection.ranks > 1:
         job = f"{projection.ranks} ranks of {workers}"
@@ -124,46 +112,11 @@ def _total(summary: TraceSummary, projection: Projection, limit: int) -> Budget:
         # The lines that are named as causes are a worker's, and would not explain this excess.
         message = f"{budget.message} {describe_total(projection)} A parent is never lean."
         return replace(budget, message=message)
-    lacks_parent = summary.is_lean and not (trace.job or trace.plain_worker)
+    lacks_parent = trace.is_lean and not (trace.job or trace.plain_worker)
     if budget.verdict == "within" and lacks_parent:
-        message = "Not judged: this trace of a lean worker lacks the parent's cost. Save it again."
-        return replace(budget, verdict="unknown", message=message)
+        reason = "this trace of a lean worker lacks the parent's cost. Save it again."
+        return _not_judged(budget, reason)
     return budget
-
-
-def _forbidden(summary: TraceSummary, name: str) -> Budget:
-    """A pass says no more than was seen: one worker, for as long as it was watched."""
-    trace = summary.outline
-    prefixes = prefixes_of(name, trace)
-    if any(f"{module}.".startswith(prefixes) for module in summary.loaded):
-        return Budget("forbid", "over", f"Every worker imports {name}.", module=name)
-    branches = [
-        place(each.file, each.line)
-        for each in trace.inner_imports
-        if f"{each.module}.{each.name}.".startswith(prefixes)
-    ]
-    message = f"The measured worker did not import {name}."
-    if branches:
-        message += f" One that reaches {series(branches)} may."
-    return Budget("forbid", "within", message, module=name)
-
-
-def limits_of_forbid(trace: Trace, budgets: Sequence[Budget]) -> Iterator[str]:
-    """A replay runs no task and unpickles no argument, and either can import anything."""
-    absent = [each.module for each in budgets if each.module and each.verdict == "within"]
-    if absent and trace.mode == "replay":
-        yield (
-            f"The job itself was not run. Its workers may still import {series(absent)} to "
-            "unpickle an object that they are sent, or as they work. To judge a real worker, run "
-            f"`{run_command(trace)}` and give job.json to `check`."
-        )
-
-
-def _limit(setting: BudgetName, who: str, size: int, limit: int) -> Budget:
-    over = max(size - limit, 0)
-    relation = f"{_excess(over)} over" if over else "within"
-    message = f"{who} {format_size(size)}, {relation} the budget of {format_size(limit)}."
-    return Budget(setting, "over" if over else "within", message, size, limit, over)
 
 
 def _growth(size: int, percent: float, earlier: Earlier) -> Budget:
@@ -171,16 +124,28 @@ def _growth(size: int, percent: float, earlier: Earlier) -> Budget:
         return Budget("max-growth", "unknown", f"Not judged: {earlier.why_not}", size)
     before = round(earlier.weight.worker_mib * MIB)
     limit = before + max(round(before * percent / 100), GROWTH_ALLOWANCE)
-    over = max(size - limit, 0)
+    change = round(100 * (size / max(before, 1) - 1))
     where = f" at {earlier.revision}" if earlier.revision else ""
     message = (
-        f"A worker went from {format_size(before)}{where} to {format_size(size)} "
-        f"({round(100 * (size / max(before, 1) - 1)):+}%), "
-        f"{f'{_excess(over)} over' if over else 'within'} the {format_size(limit)} allowed."
+        f"A worker went from {format_size(before)}{where} to {format_size(size)} ({change:+}%), "
+        f"{_relation(size, limit)} the {format_size(limit)} allowed."
     )
-    verdict: Literal["over", "within"] = "over" if over else "within"
-    return Budget("max-growth", verdict, message, size, limit, over, base=earlier.revision)
+    return replace(_measured("max-growth", message, size, limit), base=earlier.revision)
 
 
-def _excess(size: int) -> str:
-    return format_size(size) if size >= MIB / 10 else "just"
+def _measured(setting: BudgetName, message: str, size: int, limit: int) -> Budget:
+    if size > limit:
+        return Budget(setting, "over", message, size, limit, over_bytes=size - limit)
+    return Budget(setting, "within", message, size, limit, over_bytes=0)
+
+
+def _not_judged(budget: Budget, reason: str) -> Budget:
+    return replace(budget, verdict="unknown", message=f"Not judged: {reason}")
+
+
+def _relation(size: int, limit: int) -> str:
+    if size <= limit:
+        return "within"
+    if size - limit < MIB / 10:  # It would be written as 0 MiB.
+        return "just over"
+    return f"{format_size(size - limit)} over"

@@ -1,7 +1,7 @@
 """Complete measurements, kept for as long as nothing that they depend on changes.
 
-An entry is one file of three lines: a checksum of the second, what the verdict needs, and the
-trace. It is replaced whole, so two runs at once cannot mix theirs, and any doubt is a miss.
+An entry is one file of two lines: a checksum, and the trace with all that it depends on. It is
+replaced whole, so two runs at once cannot mix theirs, and any doubt is a miss.
 """
 
 import os
@@ -11,6 +11,7 @@ from collections.abc import Mapping
 from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
+from types import SimpleNamespace
 
 import msgspec
 
@@ -18,8 +19,7 @@ from importweight.model.errors import UsageError
 from importweight.model.trace import Trace
 from importweight.storage.dependencies import Dependencies, find_dependencies, is_unchanged
 from importweight.storage.files import write_whole
-from importweight.storage.summary import TraceSummary, summarize
-from importweight.storage.traces import LARGEST_TRACE, decode_trace
+from importweight.storage.traces import LARGEST_TRACE
 from importweight.storage.variables import digest_variables
 
 FOLDER = ".importweight_cache"
@@ -40,37 +40,27 @@ class Slot:
 
 class CacheEntry(msgspec.Struct, frozen=True):
     conditions: str
-    variables: tuple[str, ...]
     salt: str
     environment: str
+    """A salted digest of the variables that the worker read."""
     dependencies: Dependencies
-    summary: TraceSummary
-    trace_checksum: int
+    trace: Trace
+
+    @property
+    def summary(self) -> SimpleNamespace:
+        """The name under which app/revisions.py reads the trace."""
+        return SimpleNamespace(outline=self.trace)
 
 
 def recall(slot: Slot) -> CacheEntry | None:
     """The slot's entry, if a replay now would measure the same."""
-    try:
-        checksum, data = _lines(slot, 2)
-        if int(checksum) != zlib.crc32(data):
-            return None
-        entry = msgspec.json.decode(data, type=CacheEntry)
-    except (OSError, ValueError, RecursionError):
+    entry = _read_entry(slot.path)
+    if entry is None or entry.conditions != slot.conditions:
         return None
-    fresh = (
-        entry.conditions == slot.conditions
-        and entry.environment == digest_variables(entry.variables, slot.overrides, entry.salt)
-        and is_unchanged(entry.dependencies)
-        and _leads_to(slot.python, entry.summary.outline)
-    )
-    return entry if fresh else None
-
-
-def recall_trace(slot: Slot, entry: CacheEntry) -> Trace | None:
-    with suppress(OSError, UsageError):
-        data = _lines(slot, 3)[2]
-        if zlib.crc32(data) == entry.trace_checksum:
-            return decode_trace(data, str(slot.path))
+    if entry.environment != digest_variables(entry.trace.variables, slot.overrides, entry.salt):
+        return None
+    if is_unchanged(entry.dependencies) and _leads_to(slot.python, entry.trace):
+        return entry
     return None
 
 
@@ -81,20 +71,24 @@ def remember(slot: Slot, trace: Trace, since: float) -> None:
         if dependencies is None:
             slot.path.unlink(missing_ok=True)
             return
-        salt, whole = os.urandom(16).hex(), msgspec.json.encode(trace)
+        salt = os.urandom(16).hex()
         environment = digest_variables(trace.variables, slot.overrides, salt)
-        entry = CacheEntry(
-            slot.conditions, trace.variables, salt, environment, dependencies, summarize(trace),
-            zlib.crc32(whole),
-        )  # fmt: skip
+        entry = CacheEntry(slot.conditions, salt, environment, dependencies, trace)
         data = msgspec.json.encode(entry)
-        write_entry(slot.path, b"%d\n%b\n%b" % (zlib.crc32(data), data, whole))
+        write_entry(slot.path, b"%d\n%b" % (zlib.crc32(data), data))
         _prune(slot.path.parent)
 
 
-def _lines(slot: Slot, number: int) -> list[bytes]:
-    with slot.path.open("rb") as file:
-        return [file.readline(LARGEST_TRACE).removesuffix(b"\n") for _ in range(number)]
+def _read_entry(path: Path) -> CacheEntry | None:
+    try:
+        with path.open("rb") as file:
+            checksum = int(file.readline(LARGEST_TRACE))
+            data = file.readline(LARGEST_TRACE)
+        if checksum != zlib.crc32(data):
+            return None
+        return msgspec.json.decode(data, type=CacheEntry)
+    except (OSError, ValueError, RecursionError):
+        return None
 
 
 def _leads_to(command: str, trace: Trace) -> bool:
