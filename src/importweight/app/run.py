@@ -9,10 +9,13 @@ from importweight.app.options import Options
 from importweight.app.scripts import question_of
 from importweight.capture.live.command import Command
 from importweight.capture.live.job import capture
+from importweight.capture.watcher import Watcher
 from importweight.config.request import DEFAULT_TIMEOUT
 from importweight.config.settings import Settings, find_settings
 from importweight.findings.report import report_of
+from importweight.graph.preload import choose_preload
 from importweight.model.findings import Finding
+from importweight.model.live import PreloadTrial
 from importweight.model.report import Report
 from importweight.model.trace import Trace
 from importweight.render.progress import show_output, watching
@@ -28,9 +31,11 @@ def weigh_job(command: Command, options: Options) -> tuple[Report, Trace]:
     if timeout is None and command.results is not None:
         timeout = settings.timeout or DEFAULT_TIMEOUT
     check_trace_destination(options.save)
+    command = replace(command, timeout=timeout, limit=question.limit)
     with watching() as watcher:
-        outcome = capture(replace(command, timeout=timeout, limit=question.limit), watcher)
-    trace = _with_diagnoses(outcome.trace, outcome.output)
+        outcome = capture(command, watcher)
+        trace = _with_preload_trial(outcome.trace, command, watcher)
+    trace = _with_diagnoses(trace, outcome.output)
     if options.save:
         save_trace(trace, options.save)
     failed = trace.failure is not None and trace.failure.kind not in ("stopped", "no-workers")
@@ -52,6 +57,24 @@ def _settings_of(command: Command) -> Settings:
     script = command.script
     file = find_settings(script.parent if script else command.directory.resolve())
     return (file.of(script, None) or file.shared) if file else Settings()
+
+
+def _with_preload_trial(trace: Trace, command: Command, watcher: Watcher) -> Trace:
+    """Measure what `set_forkserver_preload` would save, by running the job again with it.
+
+    Only the default run is repeated, since it takes no training step.
+    """
+    preload = choose_preload(trace)
+    if not (trace.job and preload) or trace.start_method != "forkserver" or command.results != 1:
+        return trace
+    settings = {**command.settings, "preload": list(preload.modules)}
+    again = capture(replace(command, settings=settings), watcher).trace
+    trial, first = PreloadTrial(None), preload.group
+    for group in again.job.groups if again.job and again.complete else ():
+        if group.fork_server and (group.file, group.line) == (first.file, first.line):
+            trial = PreloadTrial(group.worker, group.fork_server.private_bytes)
+            break
+    return structs.replace(trace, job=structs.replace(trace.job, preload_trial=trial))
 
 
 def _with_diagnoses(trace: Trace, output: str) -> Trace:

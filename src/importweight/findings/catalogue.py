@@ -64,6 +64,7 @@ CURES: dict[Code, dict[str, str]] = {
         "data in a file that each worker maps, or in one shared tensor.",
     },
     "native-threads": {
+        "by hand": "Set `{switches}` before the job starts.",
         "": f"{_LEAN} It limits the workers' threads, and the parent keeps its own. To limit "
         "every process, set `{switches}` before the job starts. In `worker_init_fn` it is too "
         "late.",
@@ -83,6 +84,8 @@ CURES: dict[Code, dict[str, str]] = {
         "pool": "Make the {kind} once, and keep it.",
     },
     "large-payload": {
+        "by hand": "Send a path and open the file in the worker, or put the data in one tensor or "
+        "NumPy array that workers are started with.",
         "": f"{_LEAN} Workers then share a large NumPy array or `numpy.memmap` through a file. "
         "For other data, send a path and open the file in the worker, or put the data in one "
         "tensor, which is shared. A smaller batch does not shrink what a worker starts with.",
@@ -187,6 +190,31 @@ CURES: dict[Code, dict[str, str]] = {
         "": "Update the container runtime: Docker before 20.10.10 forbids the call (`clone3`) with "
         "which newer images start threads. One run with `--security-opt seccomp=unconfined`, "
         "which turns that filter off, confirms it. Fewer threads or workers do not help.",
+    },
+    "worker-growth": {
+        "": "Find the cache or list that each task adds to, and give it a limit, as with "
+        "`functools.lru_cache(maxsize=...)`. Or replace workers as they go, with "
+        "`maxtasksperchild` or `max_tasks_per_child`.",
+        "loader": "Find the cache or list that each sample adds to, and give it a limit. Without "
+        "`persistent_workers`, the growth begins anew in each epoch.",
+    },
+    "workers-pile-up": {
+        "": "Make it once and keep it, or close each one after use, as a `with` block does.",
+        "loader": "Drop the old loader and its iterator before the next is made, or leave out "
+        "`persistent_workers`.",
+    },
+    "workers-on-one-core": {
+        "": "An OpenMP library usually does that: unset `OMP_PROC_BIND` and `GOMP_CPU_AFFINITY`, "
+        "and set `KMP_AFFINITY=disabled`. Or call `os.sched_setaffinity(0, range(os.cpu_count()))` "
+        "in `worker_init_fn` or the pool's initializer.",
+    },
+    "forkserver-preload": {
+        "": "Under the guard, before any worker starts, call "
+        "`multiprocessing.set_forkserver_preload({modules})`.",
+        "spawn": "Under the guard, and not on Windows, call "
+        '`multiprocessing.set_start_method("forkserver")` and '
+        "`multiprocessing.set_forkserver_preload({modules})`. Change any `spawn` that your code "
+        "asks for to `forkserver` too.",
     },
     "inherited-handle": {
         "": "Open it in each worker, on first use or in `worker_init_fn`, and not before the "

@@ -6,6 +6,8 @@ from importweight.findings.detectors import (
     copy_on_read,
     deferrable_import,
     descriptor_limit,
+    forkserver_preload,
+    inherited_handle,
     large_payload,
     memory_limit,
     missing_guard,
@@ -17,8 +19,11 @@ from importweight.findings.detectors import (
     serial_start,
     shared_memory_limit,
     unpicklable,
+    worker_growth,
     worker_respawn,
     worker_timeout,
+    workers_on_one_core,
+    workers_pile_up,
     writable_sections,
 )
 from importweight.findings.edits import write_plan
@@ -27,7 +32,7 @@ from importweight.findings.new_default import with_new_default
 from importweight.findings.notes import find_notes
 from importweight.graph.advice import advise
 from importweight.graph.blame import blame_imports, blame_statements
-from importweight.graph.floor import divide_floor
+from importweight.graph.floor import divide_floor, unavoidable_dll_data
 from importweight.graph.graph import Graph
 from importweight.graph.packages import find_packages
 from importweight.graph.projection import Question, choose_metric, project
@@ -47,13 +52,18 @@ _CATALOGUE = (
     sender_gone,
     shared_memory_limit,
     worker_timeout,
+    inherited_handle,
     missing_guard,
     memory_limit,
+    worker_growth,
+    workers_pile_up,
+    workers_on_one_core,
     deferrable_import,
     module_level_work,
     worker_respawn,
     serial_start,
     copy_on_read,
+    forkserver_preload,
     optional_backend,
     native_threads,
     writable_sections,
@@ -124,6 +134,7 @@ def make_report(
         findings=tuple(sorted(findings, key=lambda each: _SEVERITIES.index(each.severity))),
         groups=trace.job.groups if trace.job else (),
         floor_parts=floor_parts,
+        floor_dll_bytes=unavoidable_dll_data(graph) if metric == "commit" else 0,
         candidates=tuple(str(entry) for entry in trace.entries if entry.role == "candidate"),
         notes=tuple(find_notes(graph, metric)),
         advice=tuple(advise(trace, question)),

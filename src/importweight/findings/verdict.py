@@ -25,14 +25,21 @@ _LIMITS = {
 
 
 def describe_need(projection: Projection) -> str:
+    total, limit = format_apart(projection.total_bytes, projection.limit_bytes)
+    room = _LIMITS[projection.limit_source].format(limit)
+    return f"{_who_needs(projection)} at least {total}; {room}."
+
+
+def _who_needs(projection: Projection) -> str:
+    if not projection.workers:
+        return "Without workers, the job needs"
     workers = count(projection.workers, "worker")
     if projection.workers_source == "cpus":
         workers += " (the CPU count; set --workers)"
     if projection.ranks > 1:
         workers = f"{projection.ranks} ranks of {workers}"
     verb = "needs" if projection.workers == projection.ranks == 1 else "need"
-    total, limit = format_apart(projection.total_bytes, projection.limit_bytes)
-    return f"{workers} {verb} at least {total}; {_LIMITS[projection.limit_source].format(limit)}."
+    return f"{workers} {verb}"
 
 
 def describe_total(projection: Projection) -> str:

@@ -11,6 +11,8 @@ from importweight.model.report import FloorPart
 from importweight.model.sizes import MIB
 from importweight.model.trace import Frame, InnerImport, Trace
 
+OLD_CUDA_SECTION = ".nv_fatb"
+"""It is writable only in DLLs that were built for CUDA before 11.7."""
 _MOST_ENTRIES = 40
 _ORDER = ("runtime", "entry", "payload")
 
@@ -31,6 +33,14 @@ def divide_floor(graph: Graph, metric: Metric) -> Iterator[FloorPart]:
             top = max(libraries, key=lambda node: loading.total(node).size(metric), default=None)
             where = _heaviest_line(graph, added, metric) or _handed_over(trace, name, modules)
             yield FloorPart(name, holds, "" if top is None else package_of(trace, top), *where)
+
+
+def unavoidable_dll_data(graph: Graph) -> int:
+    """The writable sections of the DLLs that the work needs, without what an update cures."""
+    needed = (each for each in graph.trace.libraries if each.module in graph.needed)
+    return sum(
+        size for each in needed for name, size in each.sections.items() if name != OLD_CUDA_SECTION
+    )
 
 
 def _heaviest_line(graph: Graph, added: set[int], metric: Metric) -> tuple[str, int] | None:

@@ -95,6 +95,30 @@ class ForkServer(Struct, frozen=True):
 
     private_bytes: int
     imports_script: bool
+    preloads: tuple[str, ...] = ()
+    """The modules that the job told it to import."""
+
+
+class PreloadTrial(Struct, frozen=True):
+    """A second run of the job, in which the fork server imported the workers' libraries."""
+
+    worker: Cost | None
+    """None if that run failed."""
+    server_bytes: int = 0
+
+
+class Growth(Struct, frozen=True):
+    """Workers were still growing steadily at their last reading."""
+
+    per_result: Cost
+    """What one result adds to a worker, and the seconds that the worker takes for it."""
+
+
+class SharedRead(Struct, frozen=True):
+    """A line at which forked workers read a file that was open before the fork."""
+
+    file: str | None
+    line: int | None
 
 
 class UnseenLoader(Struct, frozen=True):
@@ -139,6 +163,11 @@ class Group(Struct, frozen=True, kw_only=True):
     fork_server: ForkServer | None = None
     blocked_seconds: float = 0.0
     """How long the parent took to start one, and could start no other."""
+    growth: Growth | None = None
+    abandoned: int = 0
+    """The idle workers of this line's earlier pools or loaders, when it last made one."""
+    cpus: int | None = None
+    """How many CPUs they may run on between them. Known on Linux only."""
 
     @property
     def row(self) -> kinds.WorkerKind:
@@ -210,3 +239,7 @@ class Job(Struct, frozen=True):
     """Those that a worker's code reads and only the parent has set, though no worker failed."""
     has_new_default: bool = False
     """Its workers start by forkserver only because that is the default from Python 3.14."""
+    shared_reads: tuple[SharedRead, ...] = ()
+    traced_group: int | None = None
+    """The position among `groups` of the one whose imports the Trace holds."""
+    preload_trial: PreloadTrial | None = None

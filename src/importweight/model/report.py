@@ -184,6 +184,8 @@ class Report(Struct, frozen=True, kw_only=True):
     notes: tuple[str, ...]
     """What the figures cannot show."""
     floor_parts: tuple[FloorPart, ...] = ()
+    floor_dll_bytes: int = 0
+    """On Windows: the writable data of the DLLs that a worker needs, which no cure reaches."""
     candidates: tuple[str, ...] = ()
     """Datasets of which a worker may be sent one. They are not counted."""
     advice: tuple[Advice, ...] = ()

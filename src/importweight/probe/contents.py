@@ -105,17 +105,6 @@ def describe(roots: "list[tuple[str, Any]]") -> "list[tuple[object, ...]]":
     return list(records)
 
 
-def set_globals() -> "list[str]":
-    """The names to which the script has given a value other than None, in this process."""
-    script = getattr(sys.modules.get("__main__"), "__dict__", {})
-    # A worker's functions keep the globals that the script ran in, of which its module is a copy.
-    for value in list(script.values()):
-        for each in list(vars(value).values()) if type(value) is type else [value]:
-            if type(each) is _Function and each.__globals__.get("__name__") == "__mp_main__":
-                script = each.__globals__
-    return [name for name, value in list(script.items()) if value is not None][:_BULK]
-
-
 def array_bytes(value: "Any") -> int:
     """-1 for what is no numpy array."""
     array = getattr(sys.modules.get("numpy"), "ndarray", None)

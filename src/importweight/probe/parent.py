@@ -11,6 +11,16 @@ if TYPE_CHECKING:
 
 _MAIN_THREAD = _thread.get_ident()
 _RLock = vars(_thread)["RLock"]  # Bound now, because gevent replaces it.
+_WORKERS_NEED = (
+    "tracer",
+    "hooks",
+    "lazy",
+    "watch",
+    "contents",
+    "payload",
+    "user_modules",
+    "shared_files",
+)
 _MOST_TRACED = 32
 _DEFAULT_PREFETCH = 2
 _MOST_SUBMISSIONS = 200000
@@ -41,7 +51,7 @@ class Parent:
         self.serials: "dict[int, int]" = {}
         self.iterated: "dict[int, FactoryState]" = {}  # By the identity of a loader's iterator.
         self.count = 0
-        self.has_introduced = False
+        self.has_introduced = self.is_setting_up = False
         self.locks: "dict[int, Any]" = {}
 
     def lock(self) -> "Any":
@@ -108,6 +118,7 @@ class Parent:
         factory.prefetch = getattr(loader, "prefetch_factor", None) or _DEFAULT_PREFETCH
         factory.dataset = type(getattr(loader, "dataset", None)).__name__
         self.iterated[id(iterator)] = factory
+        self.live.probe.prelude.await_first_request(self.live, iterator)
         return factory
 
     def announce(
@@ -138,7 +149,10 @@ class Parent:
         events, number = self.live.events, factory.number
         details = (factory.declared, factory.prefetch, factory.dataset, int(factory.recycles))
         events.add("factory", number, factory.kind.name, factory.method, *details, *factory.frames)
-        events.add("globals", *self.live.probe.contents.set_globals())
+        if factory.method != "fork":  # A forked worker has all that its parent has.
+            events.add("globals", *self.live.probe.user_modules.filled_globals(self.live))
+        if factory.method == "forkserver":
+            events.add("preloading", *_preloads())
 
     def introduce(self) -> None:
         live, main = self.live, sys.modules["__main__"]
@@ -149,7 +163,7 @@ class Parent:
         live.events.add("program", getattr(main, "__file__", None) or "", module, *sys.argv[1:])
         live.events.add("path", *[entry for entry in sys.path if isinstance(entry, str)])
         # Loaded here, so that no worker compiles them and a forked one shares them.
-        for name in ("tracer", "hooks", "lazy", "watch", "contents", "payload"):
+        for name in _WORKERS_NEED:
             getattr(live.probe, name)
 
     def submit(self, queue: "Any", results: int, kept: bool) -> None:
@@ -166,6 +180,7 @@ def install(live: "Any") -> None:
         (_patch_processes, live.in_families("process")),
         (_patch_context, live.in_families("context")),
         (_patch_preparation, (*live.in_families("spawn"), *loky)),
+        (_patch_fork_server, live.in_families("forkserver")),
         (_patch_pool, live.in_families("pool")),
         (_patch_executor, ("concurrent.futures.process",)),
     ):
@@ -234,6 +249,24 @@ def _patch_context(module: "Any", parent: Parent) -> None:
     method = parent.live.probe.settings["start_method"]
     if method:
         module._default_context._default_context = module._concrete_contexts[method]
+
+
+def _patch_fork_server(module: "Any", parent: Parent) -> None:
+    """To measure what a preload saves, put it in place of whatever list the job sets."""
+    modules = parent.live.probe.settings.get("preload")
+
+    def probed(self: "Any", *args: "Any", **kwargs: "Any") -> "Any":
+        self.set_forkserver_preload(list(modules))
+        return original(self, *args, **kwargs)
+
+    if modules:
+        original = parent.live.wrap(module.ForkServer, "ensure_running", probed)
+
+
+def _preloads() -> "list[str]":
+    """Until its module is loaded, nobody has changed the fork server's list."""
+    server = getattr(sys.modules.get("multiprocessing.forkserver"), "_forkserver", None)
+    return list(getattr(server, "_preload_modules", ["__main__"]))
 
 
 def _patch_preparation(module: "Any", parent: Parent) -> None:

@@ -180,7 +180,11 @@ def dump(
     scales, counter = Scales(live, factory, roots), Counter(file)
     try:
         _watching(base, scales.see)(counter, protocol).dump(obj)
-    except (OSError, MemoryError):
+    except MemoryError:
+        scales.report(None)
+        live.fault("large-payload", "MemoryError", "", scales.owner, "", factory.number)
+        raise
+    except OSError:
         scales.report(None)
         raise
     except Exception as error:

@@ -1,10 +1,10 @@
 """Let the workers that come before training do their work, and still allow no training step."""
 
-import sys
-
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from typing import Any
+
+_watched_iterators: "set[type]" = set()
 
 
 def purpose_of(live: "Any", kind: "Any") -> str:
@@ -15,11 +15,11 @@ def purpose_of(live: "Any", kind: "Any") -> str:
         live.has_loader = live.has_loader or not _is_checking(live)
         return "checking" if _is_checking(live) else ""
     is_early = kind.role == live.probe.kinds.POOL and not live.has_loader and not live.worker
-    return "preparing" if is_early and _speaks_of_a_loader(live) else ""
+    return "preparing" if is_early and live.probe.user_modules.may_make_a_loader(live) else ""
 
 
 def forbid_training(live: "Any") -> None:
-    """Results now reach the parent, so stop at a gradient, or at a batch that it makes itself."""
+    """The parent now goes on, so stop at a gradient, or at a batch that it makes itself."""
     if live.results == 1 and not live.forbids_training:
         live.forbids_training = True
         live.after_loading(("torch.autograd",), _patch_gradients, live)
@@ -27,28 +27,38 @@ def forbid_training(live: "Any") -> None:
         live.apply_to_loaded()
 
 
+def await_first_request(live: "Any", iterator: "Any") -> None:
+    """Let the parent go on until it asks for a batch, since it may start more loaders first.
+
+    ultralytics starts the workers of its training and validation loaders as it makes them.
+    """
+    iterator_class = type(iterator)
+    if live.trial or not hasattr(iterator_class, "__next__"):
+        return
+    if iterator_class not in _watched_iterators:
+        _watched_iterators.add(iterator_class)
+        _patch_requests(iterator_class, live)
+    _set_setting_up(live, True)
+    forbid_training(live)
+
+
+def _patch_requests(iterator_class: type, live: "Any") -> None:
+    def probed(self: "Any") -> "Any":
+        _set_setting_up(live, False)
+        return original(self)
+
+    original = live.wrap(iterator_class, "__next__", probed)
+
+
+def _set_setting_up(live: "Any", is_on: bool) -> None:
+    if live.parent.is_setting_up != is_on:
+        live.parent.is_setting_up = is_on
+        live.events.send("setting-up", int(is_on))
+
+
 def _is_checking(live: "Any") -> bool:
     """Lightning tries the validation loader before it starts the training loader."""
     return any(name.endswith("run_sanity_check") for name in live.frames()[2::3])
-
-
-def _speaks_of_a_loader(live: "Any") -> bool:
-    """Whether the user's loaded files name a DataLoader, or a Trainer that would make one."""
-    roots = tuple(live.probe.settings["roots"])
-    words = (b"DataLoader", b"Trainer") if "torch" in sys.modules else (b"DataLoader",)
-    for name, module in list(sys.modules.items()):
-        file = live.probe.tracer.namespace(module).get("__file__")
-        if type(file) is not str or "site-packages" in file or not file.endswith(".py"):
-            continue
-        if name == "__main__" or file.startswith(roots):
-            try:
-                with open(file, "rb") as source:
-                    code = b"".join(line.partition(b"#")[0] for line in source)
-            except OSError:
-                continue
-            if any(word in code for word in words):
-                return True
-    return False
 
 
 def _stop(live: "Any") -> None:
@@ -61,7 +71,8 @@ def _stop(live: "Any") -> None:
 def _patch_gradients(module: "Any", live: "Any") -> None:
     def watch(name: str) -> None:
         def probed(*args: "Any", **kwargs: "Any") -> "Any":
-            if not _is_checking(live):
+            makes_a_batch = live.worker and live.worker.is_loader
+            if not (makes_a_batch or _is_checking(live)):
                 _stop(live)
             return original(*args, **kwargs)
 
@@ -73,8 +84,8 @@ def _patch_gradients(module: "Any", live: "Any") -> None:
 
 def _patch_batches(module: "Any", live: "Any") -> None:
     def probed(self: "Any") -> "Any":
-        if not (live.worker or _is_checking(live)):
+        if not (self._num_workers or live.worker or _is_checking(live)):
             _stop(live)
         return original(self)
 
-    original = live.wrap(module._SingleProcessDataLoaderIter, "_next_data", probed)
+    original = live.wrap(module._BaseDataLoaderIter, "__next__", probed)

@@ -74,7 +74,9 @@ def _notice(live: "Any", error: Exception, receiving: bool) -> None:
     """These failures often end only a helper thread, and then the job hangs without a word."""
     text = live.probe.worker.traceback()
     if any(words in str(error) for words in _NO_DESCRIPTORS):
-        live.fault("descriptor-limit", "", text)
+        # The error's own frames begin in our wrapper, below the user's line.
+        callers = "".join(__import__("traceback").format_stack())
+        live.fault("descriptor-limit", "", callers + text)
     elif receiving and "rebuild_storage" in text and isinstance(error, (EOFError, OSError)):
         if not (live.worker or _is_ending()):
             live.fault("sender-gone", "", text)

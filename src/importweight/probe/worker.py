@@ -1,5 +1,6 @@
 """In a worker: trace its imports by phase, weigh it, and hold it before a result."""
 
+import os
 import sys
 import time
 
@@ -9,6 +10,7 @@ if TYPE_CHECKING:
 
 _getframe, _now = sys._getframe, time.time
 _SAMPLE_SECONDS = 1.0
+_SAMPLE_GROWTH = 1.2  # So that a short job, too, has readings from all over its results.
 
 
 class WatchedWorker:
@@ -29,7 +31,9 @@ class WatchedWorker:
         self.inherited = live.meter.read()[0]
         self.state = "starting"
         self.results = 0
-        self.sampled = 0.0
+        self.sampled, self.sampled_results = 0.0, 0
+        self.file_watch: "Any" = None
+        self.has_parents_globals = forked and live.parent.has_introduced
         self.keeps_back = False
         self.tracer: "Any" = None
         self.events.send("worker", parent, serial, int(traced))
@@ -56,11 +60,13 @@ class WatchedWorker:
             private = meter.read_forked()[0]
             # Copying a page makes it private, and leaves the resident size as it was.
             copied = max(private - max(whole[0] - self.inherited, 0), 0)
-        self.state, self.sampled = state, _now()
+        self.state, self.sampled, self.sampled_results = state, _now(), self.results
         weight = (private, commit, shared, copied)
         self.events.send("state", state, self.sampled, *weight, self.results)
 
     def stop_tracing(self) -> None:
+        if self.file_watch:
+            self.file_watch.stop()
         tracer, self.tracer = self.tracer, None
         if tracer:
             self.unhook()
@@ -83,6 +89,8 @@ class WatchedWorker:
             # The target of a loader's or a pool's worker is the library's loop, and not its work.
             self.describe([root for root in roots if root[0] != "target" or not self.kind.loops])
             self.report("busy")
+            if self.forked and self.tracer:
+                self.file_watch = self.live.probe.shared_files.SharedFileWatch(self.live)
         if self.serves or self.is_plain or self.kind.role == self.live.probe.kinds.POOL:
             process.run = self.watching_its_end(process.run)
 
@@ -96,7 +104,8 @@ class WatchedWorker:
             self.live.hold()
 
     def report_globals(self) -> None:
-        self.events.add("globals", *self.live.probe.contents.set_globals())
+        if not self.has_parents_globals:
+            self.events.add("globals", *self.live.probe.user_modules.filled_globals(self.live))
 
     def describe(self, roots: "Any") -> None:
         for fields in self.live.probe.contents.describe(roots):
@@ -155,28 +164,42 @@ class WatchedWorker:
         if self.timer:
             self.timer.end()
         last = self.results == self.most_results
-        if self.results > 1:
-            if self.most_results or _now() - self.sampled > _SAMPLE_SECONDS:
-                self.report("held" if last else "running")
-        else:
-            self.report("running")
-            self.stop_tracing()
-            self.report_globals()
-            size, tensors, shared = live.probe.contents.weigh(result)
-            if self.kind.has_own_pickler:
-                tensors = shared = 0
-            self.events.send("result", size, tensors, shared, tensors and live.descriptor_limit())
-            if last and live.probe.contents.failure_in(result):
-                live.fault("raised", *live.probe.contents.failure_in(result))
-            elif last and not self.kind.has_own_pickler:
-                live.probe.payload.try_result(live, result, self.family)
-            # A sender must outlive its tensors. Whether it would shows only if it goes on.
-            self.keeps_back = last and may_keep_back and self.is_plain and _mortal(tensors)
-            if last:
-                self.events.send("held", int(self.keeps_back))
+        if self.results == 1:
+            self.report_first(result, last, may_keep_back)
+        elif self.is_reading_due():
+            self.report("held" if last else "running")
         if last and not self.keeps_back:
             live.hold()
         return not self.keeps_back
+
+    def is_reading_due(self) -> bool:
+        """A job that runs to its end must not be slowed by a reading at every result."""
+        if self.most_results or self.results >= self.sampled_results * _SAMPLE_GROWTH:
+            return True
+        return _now() - self.sampled > _SAMPLE_SECONDS
+
+    def report_first(self, result: "Any", is_last: bool, may_keep_back: bool) -> None:
+        live = self.live
+        self.report("running")
+        self.stop_tracing()
+        self.report_globals()
+        if sys.platform == "linux":
+            self.events.add("cpus", *os.sched_getaffinity(0))
+        size, tensors, shared = live.probe.contents.weigh(result)
+        if self.kind.has_own_pickler:
+            tensors = shared = 0
+        self.events.send("result", size, tensors, shared, tensors and live.descriptor_limit())
+        if not is_last:
+            return
+        # The parent will never see this result, so what it would have met is looked for here.
+        failure = live.probe.contents.failure_in(result)
+        if failure:
+            live.fault("raised", *failure)
+        elif not self.kind.has_own_pickler:
+            live.probe.payload.try_result(live, result, self.family)
+        # A sender must outlive its tensors. Whether it would shows only if it goes on.
+        self.keeps_back = may_keep_back and self.is_plain and _mortal(tensors)
+        self.events.send("held", int(self.keeps_back))
 
 
 def _mortal(tensors: int) -> bool:

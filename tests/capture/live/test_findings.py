@@ -1,6 +1,7 @@
 """The failures that only a real job shows, each beside its cure."""
 
 import json
+import sys
 
 import pytest
 from support.jobs import finding, run, script
@@ -180,3 +181,22 @@ def test_an_initializer_that_raises_is_named_with_its_line(project):
     project.write(train=script("mp.Pool(1, start).map(abs, [1])", "def start(): open('absent')"))
     failure = run(project, *SPAWN, status=3)["failure"]
     assert (failure["line"], "FileNotFoundError" in failure["message"]) == (2, True)
+
+
+def test_a_parent_that_runs_out_of_memory_while_it_pickles(project):
+    head = "class Scans:\n    def __reduce__(self): return bytes, (bytearray(2 ** 60),)"
+    project.write(train=script("mp.Process(target=id, args=[Scans()]).start()", head))
+    for flags in ([], ["--results", "all"]):
+        result = project.run("run", *SPAWN, *flags, "--", sys.executable, "train.py")
+        assert "large-payload at train.py:5" in result.flat
+        assert "0 workers" not in result.flat
+
+
+@pytest.mark.parametrize(
+    ("data", "can_be_shared"),
+    [("numpy.zeros(40 << 20, 'uint8')", True), ("bytes(40 << 20)", False)],
+)
+def test_lean_is_the_cure_only_for_a_payload_of_arrays(project, data, can_be_shared):
+    project.write(train="import numpy\n" + sending(f"Holder(data={data})"))
+    message = finding(run(project, *SPAWN), "large-payload")["message"]
+    assert ("importweight lean --write --" in message) == can_be_shared

@@ -6,13 +6,17 @@ from collections.abc import Callable, Iterator
 from importweight.capture.live.groups import Members
 from importweight.capture.live.processes import Child, ReportedFault, WorkerFactory
 from importweight.capture.live.roster import Roster
-from importweight.capture.live.unset_globals import find_unset_globals, guarded_line
+from importweight.capture.live.unset_globals import (
+    Files,
+    UnsetGlobal,
+    find_unset_globals,
+    guarded_line,
+)
 from importweight.capture.process.supervise import Ending
 from importweight.capture.process.system import system
 from importweight.capture.recording import CodeFrame
-from importweight.model.live import Fault, FaultKind, Group
-from importweight.model.trace import Failure, Frame
-from importweight.source.parsing import Parsed
+from importweight.model.live import Fault, FaultKind, Group, SharedRead
+from importweight.model.trace import SCRIPT, Failure, Frame
 from importweight.wording import count, format_size
 
 Locate = Callable[[list[CodeFrame]], Frame | None]
@@ -25,6 +29,7 @@ _MISSING_ATTRIBUTE = re.compile(
     re.M,
 )
 _MISSING_NAME = re.compile(r"^NameError: name '(\w+)' is not defined", re.M)
+_MISSING_MODULE = re.compile(r"^ModuleNotFoundError: No module named '([\w.]+)'", re.M)
 _STOPS: dict[FaultKind, str] = {
     "large-payload": "Stopped before the parent pickled a payload too large to send.",
     "unpicklable": "What travels to or from the workers cannot be pickled.",
@@ -36,44 +41,62 @@ _STOPS: dict[FaultKind, str] = {
 
 
 def find_faults(
-    roster: Roster, groups: list[Members], main: Parsed | None, locate: Locate
+    roster: Roster, groups: list[Members], files: Files, locate: Locate
 ) -> Iterator[Fault]:
     seen = set()
     for reported in roster.faults:
-        fault = _fault_of(reported, groups, main, locate)
+        fault = _fault_of(reported, groups, files, locate)
         if fault and (fault.kind, fault.file, fault.line) not in seen:
             seen.add((fault.kind, fault.file, fault.line))
             yield fault
 
 
 def _fault_of(
-    reported: ReportedFault, groups: list[Members], main: Parsed | None, locate: Locate
+    reported: ReportedFault, groups: list[Members], files: Files, locate: Locate
 ) -> Fault | None:
     """None for an ordinary exception in the user's code."""
     event, factory = reported.event, _factory_of(reported)
     group = next((at for at, each in enumerate(groups) if factory in each.factories), None)
     made = groups[group].place if group is not None else None
     place = made or _place(reported, locate)
-    if name := _missing(reported, main):
+    if unset := _unset_global_behind(reported, files):
+        return _fault_for_unset(unset, group)
+    main = files.get(SCRIPT)
+    if name := _missing_name(reported, files):
         line = guarded_line(main, name)
         place = Frame(main.file, line) if main and line else place
-        case = "global" if name in find_unset_globals(reported.process, main) else ""
-        return Fault("missing-in-worker", *_parts(place), name=name, group=group, case=case)
+        return Fault("missing-in-worker", *_parts(place), name=name, group=group)
+    if event.kind == "unstarted" and (module := _MISSING_MODULE.search(event.traceback)):
+        return Fault("missing-in-worker", *_parts(place), "", module[1], group, "module")
     if event.kind == "raised" or event.kind == "unstarted":
         return None
     return Fault(event.kind, *_parts(place), event.path, event.name, group, event.case)
 
 
-def find_silent_faults(groups: list[Members], main: Parsed | None) -> Iterator[Fault]:
+def _fault_for_unset(unset: UnsetGlobal, group: int | None) -> Fault:
+    case = "empty" if unset.is_empty else "global"
+    return Fault("missing-in-worker", *_parts(unset.place), "", unset.name, group, case)
+
+
+def find_silent_faults(groups: list[Members], files: Files) -> Iterator[Fault]:
     """A worker's code may catch the error that an unset global causes, or go on with None."""
     seen = set()
     for at, members in enumerate(groups):
         for worker in members.measured[:1]:
-            for name in find_unset_globals(worker, main):
-                if main and name not in seen:
-                    seen.add(name)
-                    line = guarded_line(main, name)
-                    yield Fault("missing-in-worker", main.file, line, name=name, group=at)
+            for unset in find_unset_globals(worker, files):
+                if unset not in seen:
+                    seen.add(unset)
+                    yield _fault_for_unset(unset, at)
+
+
+def find_shared_reads(groups: list[Members], locate: Locate) -> tuple[SharedRead, ...]:
+    """A lone worker has nobody to disturb."""
+    places = []
+    for members in groups:
+        if len(members.children) > 1:
+            reads = (each.shared_read for each in members.measured if each.shared_read)
+            places += [locate(frames) or members.place for frames in reads]
+    return tuple(SharedRead(*_parts(place)) for place in dict.fromkeys(places))
 
 
 def find_failure(
@@ -157,13 +180,24 @@ def _parts(place: Frame | None) -> tuple[str | None, int | None]:
     return (place.file, place.line) if place else (None, None)
 
 
-def _missing(reported: ReportedFault, main: Parsed | None) -> str:
-    if found := _MISSING_ATTRIBUTE.search(reported.event.traceback):
-        return (found[1] or found[2]) if reported.event.kind == "unstarted" else ""
-    if "NoneType" in reported.event.traceback.strip().rpartition("\n")[2]:
-        unset = find_unset_globals(reported.process, main)
-        return next(
-            (name for name in unset if re.search(rf"\b{name}\b", reported.event.traceback)), ""
-        )
-    found = _MISSING_NAME.search(reported.event.traceback)
-    return found[1] if found and guarded_line(main, found[1]) else ""
+def _unset_global_behind(reported: ReportedFault, files: Files) -> UnsetGlobal | None:
+    """One that the traceback names, if the error is of the kind that it would cause."""
+    event = reported.event
+    last_line = event.traceback.strip().rpartition("\n")[2]
+    for unset in find_unset_globals(reported.process, files):
+        if unset.is_empty:
+            is_its_error = event.name in ("KeyError", "IndexError") or "NoneType" in last_line
+        else:
+            is_its_error = event.name == "NameError" or "NoneType" in last_line
+        if is_its_error and re.search(rf"\b{unset.name}\b", event.traceback):
+            return unset
+    return None
+
+
+def _missing_name(reported: ReportedFault, files: Files) -> str:
+    """A function, class or global of the script's that Python says a worker lacks."""
+    event = reported.event
+    if found := _MISSING_ATTRIBUTE.search(event.traceback):
+        return (found[1] or found[2]) if event.kind == "unstarted" else ""
+    found = _MISSING_NAME.search(event.traceback)
+    return found[1] if found and guarded_line(files.get(SCRIPT), found[1]) else ""

@@ -9,6 +9,7 @@ from importweight.capture.live.events import FirstResult
 from importweight.capture.live.pace import measure_pace
 from importweight.capture.live.processes import Child, Process, Sample, WorkerFactory
 from importweight.capture.live.roster import Roster
+from importweight.capture.live.trends import count_abandoned, measure_growth
 from importweight.capture.recording import Node, Recording
 from importweight.model.cost import Cost
 from importweight.model.live import ForkServer, Group, Part, Phases, Results
@@ -119,8 +120,11 @@ def summarize(members: Members, example: Recording | None, like: Cost) -> Group:
         longest=max(bulk, key=lambda each: each.length).path if bulk else None,
         purpose=members.children[-1].purpose,
         pace=measure_pace(members.factories),
-        fork_server=_fork_server(processes) if first.method == "forkserver" else None,
+        fork_server=_fork_server(processes, first.parent) if first.method == "forkserver" else None,
         blocked_seconds=round(median(child.blocked_seconds for child in members.children), 6),
+        growth=measure_growth(processes, like),
+        abandoned=count_abandoned(members.factories),
+        cpus=_cpus_between(members),
     )
 
 
@@ -151,12 +155,20 @@ def _peak(process: Process) -> Sample:
     return seen_weight(process, peak) if process.at_rest else peak
 
 
-def _fork_server(workers: list[Process]) -> ForkServer | None:
+def _fork_server(workers: list[Process], parent: Process) -> ForkServer | None:
     inherited = [each.inherited for each in workers if each.inherited]
     if not inherited:
         return None
     most = max(inherited, key=lambda each: each.private)
-    return ForkServer(max(most.private, 0), most.has_script)
+    return ForkServer(max(most.private, 0), most.has_script, parent.preloads)
+
+
+def _cpus_between(members: Members) -> int | None:
+    """None unless all have told theirs, since a worker without a result may have a CPU too."""
+    told = [each.cpus for each in members.measured if each.cpus]
+    if len(told) < max(sum(_at_once(members).values()), 1):
+        return None
+    return len(set().union(*told))
 
 
 def _was_started(child: Child) -> bool:

@@ -33,7 +33,7 @@ from importweight.config.request import find_root
 from importweight.model.cost import Cost
 from importweight.model.errors import UsageError
 from importweight.model.live import Group, Job
-from importweight.model.trace import Entry, Frame, Target, Trace
+from importweight.model.trace import SCRIPT, Distribution, Entry, Frame, Target, Trace
 from importweight.source.descriptions import with_sources
 from importweight.source.entries.search import find_entries
 from importweight.source.parsing import Parsed
@@ -108,7 +108,8 @@ class _Builder:
         if summaries and not self.members:
             heaviest = max(summaries, key=lambda each: each.worker.size(run.machine.metric))
             trace = replace(trace, worker=heaviest.worker)
-        found = tuple(faults.find_faults(self.roster, self.members, self.main, self.locate))
+        modules = self._user_modules()
+        found = tuple(faults.find_faults(self.roster, self.members, modules, self.locate))
         failure = faults.find_failure(
             self.roster, run.ending, found, tuple(summaries), run.monitor.vanished, self.locate
         )
@@ -125,7 +126,9 @@ class _Builder:
                 faults=found,
                 unset_globals=()
                 if found
-                else tuple(faults.find_silent_faults(self.members, self.main)),
+                else tuple(faults.find_silent_faults(self.members, modules)),
+                shared_reads=faults.find_shared_reads(self.members, self.locate),
+                traced_group=chosen if best else None,
             ),
         )
 
@@ -150,9 +153,21 @@ class _Builder:
             sent_at=in_source.sent_at,
             worker=groups.mean_cost([weight], self.like, seconds),
             shared_bytes=weight.shared if weight.shared >= 0 else None,
+            distributions=self._with_loaders(trace.distributions),
             search_path=(),  # It would give away PYTHONPATH.
         )
         return with_sources(trace, project, files)
+
+    def _with_loaders(self, imported: tuple[Distribution, ...]) -> tuple[Distribution, ...]:
+        """A forked worker imports no torch, and the report still depends on torch's version."""
+        packages = {each.package for each in imported}
+        loaders = self.parent.loader_modules.items()
+        files = {name: file for name, file in loaders if name.partition(".")[0] not in packages}
+        return imported + Distributions().of_modules(files, self.project.search_path)
+
+    def _user_modules(self) -> dict[str, Parsed]:
+        modules = {each.module: each for each in self.files}
+        return {**modules, SCRIPT: self.main} if self.main else modules
 
     def _entries(self) -> Iterator[Entry]:
         for members in self.members:

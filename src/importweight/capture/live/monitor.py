@@ -21,6 +21,7 @@ _QUIET_SECONDS = 5.0  # A plain process may never send anything.
 _SERVING_SECONDS = 1.0  # An app may go on loading in a thread, and a server starting workers.
 _IDLE_SHARE = 0.1  # Of one CPU.
 _LAGGING_RANK_SECONDS = 30.0
+_SETTING_UP_SECONDS = 120.0  # Enough to scan the labels of a validation set.
 _HOPELESS = ("large-payload", "descriptor-limit", "worker-timeout")
 _WEIGH_SECONDS, _LONG_RUN_WEIGH_SECONDS = 0.25, 1.0
 
@@ -67,7 +68,16 @@ class JobMonitor:
         ready = {c.factory.parent for c in children if c.process and c.process.results}
         if 0 < len(ready) < self.roster.expected_ranks():
             wait = _LAGGING_RANK_SECONDS
+        if self._may_start_more_loaders(now):
+            wait = _SETTING_UP_SECONDS
         return now - self._settled_at > wait
+
+    def _may_start_more_loaders(self, now: float) -> bool:
+        """A parent that is still busy, and has not yet asked its loader for a batch."""
+        if now - self._busy_at > _QUIET_SECONDS:
+            return False
+        parents = {factory.parent for factory in self.roster.factories()}.difference(self._gone_at)
+        return any(each.is_setting_up and not each.would_train for each in parents)
 
     def weigh(self) -> None:
         """Look from outside at those that do not report: parents, launchers and quiet workers."""

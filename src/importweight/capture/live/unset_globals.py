@@ -1,22 +1,45 @@
-"""The script's globals that a worker's code reads, and that only the parent has set."""
+"""The user's globals that a worker's code reads, and that only the parent has set or filled."""
 
 import ast
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
+from typing import NamedTuple
 
 from importweight.capture.live.processes import Process
-from importweight.model.trace import SCRIPT
-from importweight.source.parsing import Function, Parsed, is_guard
+from importweight.model.trace import SCRIPT, Frame
+from importweight.source.parsing import Function, Parsed, dotted, is_guard, statements
 from importweight.source.references import bound_names
 
+Files = Mapping[str, Parsed]
+"""The user's files by module. The script is there under the name that it has in a worker."""
 
-def find_unset_globals(worker: Process, main: Parsed | None) -> list[str]:
+_FILLING_METHODS = ("append", "extend", "insert", "add", "update", "setdefault")
+
+
+class Global(NamedTuple):
+    module: str
+    name: str
+
+    def __str__(self) -> str:
+        return f"{self.module}:{self.name}"
+
+
+class UnsetGlobal(NamedTuple):
+    name: str
+    place: Frame
+    is_empty: bool
+    """True for a dict, list or set that is empty. Any other is missing or None."""
+
+
+def find_unset_globals(worker: Process, files: Files) -> list[UnsetGlobal]:
     factory = worker.child.factory if worker.child else None
-    if not (main and factory) or factory.method == "fork" or worker.globals is None:
+    if factory is None or factory.method == "fork" or worker.globals is None:
         return []
     unset = (factory.parent.globals or set()) - worker.globals
-    entries = [each.name for each in worker.entries if each.module == SCRIPT and each.name]
-    read = _globals_read(main, entries) if unset else []
-    return [name for name in read if name in unset and guarded_line(main, name)]
+    if not unset:
+        return []
+    entries = [Global(each.module, each.name) for each in worker.entries if each.name]
+    read = [each for each in _globals_read(files, entries) if str(each) in unset]
+    return list(filter(None, (_describe(files[each.module], each) for each in read)))
 
 
 def guarded_line(main: Parsed | None, name: str) -> int | None:
@@ -29,26 +52,77 @@ def guarded_line(main: Parsed | None, name: str) -> int | None:
     return min(filter(None, (getattr(each, "lineno", 0) for each in binders)), default=None)
 
 
-def _globals_read(main: Parsed, entries: list[str]) -> list[str]:
-    """By the entries, and by the script's functions and classes that they name in turn."""
-    defined = {top.name: top for top in main.tree.body if isinstance(top, Function | ast.ClassDef)}
-    found = list(dict.fromkeys(entries))
-    for name in found:
-        top = defined.get(name)
-        for function in top.body if isinstance(top, ast.ClassDef) else [top]:
+def _describe(parsed: Parsed, unset: Global) -> UnsetGlobal | None:
+    if unset.module == SCRIPT and (line := guarded_line(parsed, unset.name)):
+        return UnsetGlobal(unset.name, Frame(parsed.file, line), is_empty=False)
+    for statement in statements(parsed.tree.body):
+        is_assignment = isinstance(statement, ast.Assign | ast.AnnAssign)
+        if is_assignment and unset.name in dict(bound_names([statement])):
+            is_none = isinstance(getattr(statement, "value", None), ast.Constant)
+            return UnsetGlobal(unset.name, Frame(parsed.file, statement.lineno), not is_none)
+    return None
+
+
+def _globals_read(files: Files, entries: list[Global]) -> list[Global]:
+    """By the entries, and by the functions and classes that they name in turn.
+
+    One that any of them sets or fills is left out: it is a cache, filled on first use.
+    """
+    found = [each for each in dict.fromkeys(entries) if each.module in files]
+    written = set()
+    for owner in found:
+        for function in _functions_of(files[owner.module], owner.name):
+            filled = set(_filled_by(function))
+            for node in _free_names(function):
+                named = _resolve(files, owner.module, dotted(node))
+                if named and named not in found:
+                    found.append(named)
+                if named and node in filled:
+                    written.add(named)
+    return [each for each in found if each not in written]
+
+
+def _functions_of(parsed: Parsed, name: str) -> Iterator[Function]:
+    for top in parsed.tree.body:
+        if isinstance(top, Function) and top.name == name:
+            yield top
+        elif isinstance(top, ast.ClassDef) and top.name == name:
+            methods = (each for each in top.body if isinstance(each, Function))
             # An object's constructor ran in the parent.
-            if isinstance(function, Function) and function.name != "__init__":
-                found += [
-                    each for each in dict.fromkeys(_free_names(function)) if each not in found
-                ]
-    return found
+            yield from (each for each in methods if each.name != "__init__")
 
 
-def _free_names(function: Function) -> Iterator[str]:
-    """Those that it reads and never sets. One that it sets is local, or filled on first use."""
+def _free_names(function: Function) -> Iterator[ast.expr]:
+    """Its names and dotted names that are not local, nor imported by itself."""
     nodes = list(ast.walk(function))
-    names = [node for node in nodes if isinstance(node, ast.Name)]
-    own = {node.id for node in names if not isinstance(node.ctx, ast.Load)}
-    own |= {node.arg for node in nodes if isinstance(node, ast.arg)}
-    own |= {name for name, _ in bound_names(function.body)}
-    return (node.id for node in names if node.id not in own)
+    local = {node.arg for node in nodes if isinstance(node, ast.arg)}
+    local |= {n.id for n in nodes if isinstance(n, ast.Name) and not isinstance(n.ctx, ast.Load)}
+    local -= {name for node in nodes if isinstance(node, ast.Global) for name in node.names}
+    for node in nodes:
+        if isinstance(node, ast.Name | ast.Attribute):
+            root = dotted(node).partition(".")[0]
+            if root and root not in local:
+                yield node
+
+
+def _filled_by(function: Function) -> Iterator[ast.expr]:
+    """The expressions that it assigns to, or puts something into."""
+    for node in ast.walk(function):
+        if isinstance(node, ast.Subscript) and isinstance(node.ctx, ast.Store):
+            yield node.value
+        elif isinstance(node, ast.Name | ast.Attribute) and isinstance(node.ctx, ast.Store):
+            yield node
+        elif isinstance(node, ast.Attribute) and node.attr in _FILLING_METHODS:
+            yield node.value
+
+
+def _resolve(files: Files, module: str, path: str) -> Global | None:
+    """The global that `path` names in `module`, followed through the imports that pass it on."""
+    for _ in files:  # Imports can form a loop.
+        root, dot, rest = path.partition(".")
+        if root not in files[module].aliases:
+            return None if rest else Global(module, root)
+        module, _, path = (files[module].aliases[root] + dot + rest).rpartition(".")
+        if module not in files:
+            return None
+    return None

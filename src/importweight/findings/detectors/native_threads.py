@@ -7,6 +7,7 @@ from importweight.findings.catalogue import cure_for
 from importweight.findings.evidence import Evidence
 from importweight.graph.packages import first_party_origin, package_of
 from importweight.model.findings import Finding, Severity
+from importweight.model.live import SERVERS
 from importweight.model.trace import Trace
 from importweight.wording import count, format_size, series
 
@@ -21,6 +22,12 @@ _SWITCHES = {
 def switches(trace: Trace) -> tuple[str, ...]:
     kinds = {pool_kind(name) for pool in trace.thread_pools for name in pool.libraries}
     return tuple(switch for kind, switch in _SWITCHES.items() if kind in kinds)
+
+
+def _cure(trace: Trace, variables: str) -> str:
+    """`lean` proves a cure by a worker's results, and a server's workers return none."""
+    has_server = trace.job and any(group.kind in SERVERS for group in trace.job.groups)
+    return cure_for("native-threads", "by hand" if has_server else "", switches=variables)
 
 
 def find(evidence: Evidence) -> Iterator[Finding]:
@@ -41,7 +48,7 @@ def find(evidence: Evidence) -> Iterator[Finding]:
         outcome = f"That saves {series(measured)} memory a worker"
     message = (
         f"Importing {series(packages)} starts {threads} in every worker, each with memory of its "
-        f"own. {cure_for('native-threads', switches=' '.join(variables))} {outcome}."
+        f"own. {_cure(trace, ' '.join(variables))} {outcome}."
     )
     severity: Severity = "warning" if evidence.metric == "commit" else "note"
     yield Finding(

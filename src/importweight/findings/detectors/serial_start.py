@@ -9,24 +9,25 @@ from importweight.model.findings import Finding
 from importweight.model.sizes import KIB
 from importweight.wording import format_seconds
 
-_PIPE_BYTES = 64 * KIB
+_PIPE_BYTES, _WINDOWS_PIPE_BYTES = 64 * KIB, 4 * KIB
 _NOTABLE_SECONDS = 0.5
 
 
 def find(evidence: Evidence) -> Iterator[Finding]:
-    job = evidence.trace.job
-    for group in evidence.groups if job else ():
-        later = group.count // (job.ranks if job else 1) - 1
+    trace = evidence.trace
+    pipe = _WINDOWS_PIPE_BYTES if trace.platform == "win32" else _PIPE_BYTES
+    for group in evidence.groups:
+        later = group.count // (trace.job.ranks if trace.job else 1) - 1
         lost = group.blocked_seconds * later
         # A pool's first task is weighed with its payload, and does not go through this pipe.
-        tasks = sum(e.bytes for e in group.payload if e.is_in_task)
-        sent = group.payload_bytes - tasks
+        sent = group.payload_bytes - sum(part.bytes for part in group.payload if part.is_in_task)
         waits = group.start_method != "fork" and group.blocked_seconds > group.startup_seconds / 2
-        if waits and sent > _PIPE_BYTES and lost >= _NOTABLE_SECONDS:
+        if waits and sent > pipe and lost >= _NOTABLE_SECONDS:
             message = (
                 f"The workers start one at a time, which loses {format_seconds(lost)}. Each is "
-                f"sent {sent // KIB:,} KiB, more than a pipe's buffer holds, and reads it only "
-                f"after its imports, so the parent waits. {cure_for('serial-start')}"
+                f"sent {sent // KIB:,} KiB, more than the {pipe // KIB} KiB that its pipe holds, "
+                "and reads it only after its imports, so the parent waits. "
+                + cure_for("serial-start")
             )
             saves = group.worker.zero() + Cost(0, 0, lost)
             yield Finding("serial-start", "warning", group.file, group.line, message, saves)

@@ -4,6 +4,7 @@ from collections.abc import Iterator
 
 from importweight.findings.catalogue import cure_for
 from importweight.findings.evidence import Evidence
+from importweight.graph.floor import OLD_CUDA_SECTION
 from importweight.graph.packages import first_party_origin, package_of
 from importweight.model.findings import Finding
 from importweight.model.sizes import MIB
@@ -11,7 +12,6 @@ from importweight.model.trace import Library
 from importweight.wording import format_size, series
 
 _NOTABLE = 16 * MIB
-_CUDA_SECTION = ".nv_fatb"
 
 
 def find(evidence: Evidence) -> Iterator[Finding]:
@@ -23,12 +23,11 @@ def find(evidence: Evidence) -> Iterator[Finding]:
         total = sum(map(_size, libraries))
         if total < _NOTABLE:
             continue
-        cuda = sum(library.sections.get(_CUDA_SECTION, 0) for library in libraries)
+        cuda = sum(library.sections.get(OLD_CUDA_SECTION, 0) for library in libraries)
         cure = cure_for("writable-sections", "not cuda")
         if cuda:
-            cure = (
-                f"{format_size(cuda)} of that is {_CUDA_SECTION}. {cure_for('writable-sections')}"
-            )
+            cure = f"{format_size(cuda)} of that is {OLD_CUDA_SECTION}. "
+            cure += cure_for("writable-sections")
         listed = series([f"{each.name} {format_size(_size(each))}" for each in libraries], 3)
         message = (
             f"Importing {package} reserves {format_size(total)} of writable DLL sections in every "

@@ -74,7 +74,8 @@ def report_blocks(
     yield from opening(report)
     if report.failure:
         yield Sentence(describe_failure(report.failure), "bad")
-    if report.mode == "live" and not report.groups:
+    has_no_workers = report.projection.workers_source == "job" and not report.projection.workers
+    if report.mode == "live" and (has_no_workers or not report.groups):
         yield finding_items(report.findings)
         return
     yield from _verdict(report)
@@ -97,14 +98,14 @@ def report_blocks(
 
 def _verdict(report: Report) -> Iterator[Block]:
     tone = VERDICT_TONES[report.projection.verdict]
-    is_in_doubt = tone == "good" and report.unseen_loaders
+    is_in_doubt = tone == "good" and (report.unseen_loaders or summary.keeps_growing(report))
     yield Sentence(summary.verdict(report), "warning" if is_in_doubt else tone)
     yield Sentence(describe_total(report.projection))
     if unseen := describe_unseen(report.unseen_loaders):
         yield Sentence(unseen, "warning")
     yield from (Sentence(describe_advice(each), "strong") for each in report.advice)
     details = (summary.worker(report), groups.fork_server(report), summary.floor(report))
-    yield from map(Sentence, filter(None, details))
+    yield from map(Sentence, filter(None, [*details, summary.dll_floor(report)]))
 
 
 def _lines(report: Report, room: Room) -> Iterator[Block]:

@@ -29,10 +29,17 @@ def heading(report: Report) -> str:
 
 def verdict(report: Report) -> str:
     projection = report.projection
-    parts = [describe_need(projection), describe_fit(projection), describe_reserve(projection)]
+    fit = describe_fit(projection)
+    if projection.verdict == "fits" and keeps_growing(report):
+        fit = "They fit for now, but the job keeps growing."
+    parts = [describe_need(projection), fit, describe_reserve(projection)]
     if report.failure and report.failure.kind == "memory" and projection.max_workers:
         parts.append("It was still growing, so the true number may be lower, or none.")
     return " ".join(filter(None, parts))
+
+
+def keeps_growing(report: Report) -> bool:
+    return any(group.growth or group.abandoned for group in report.groups)
 
 
 def worker(report: Report) -> str:
@@ -125,7 +132,9 @@ def outcome(report: Report) -> str:
         return "No safe edit to the script would make a worker cheaper."
     then = "Measured after that" if plan.verified else "Then"
     room = f"room for {plan.max_workers:,}"
-    if has_ample_room(report.projection, plan.max_workers):
+    if keeps_growing(report):
+        room = "the job still grows"
+    elif has_ample_room(report.projection, plan.max_workers):
         room = "memory is not the limit"
     result = f"{then}: {size(report, plan.worker)} a worker, and {room}."
     return result if plan.certain else best_case(report)
@@ -172,6 +181,16 @@ def floor(report: Report) -> str:
         told.append(f"{size(report, part.holds)} for {entry} ({through})")
     is_news = any(each.entry != DATA_LOADER.module for each in parts)
     return f"Whatever the script imports, a worker holds {series(told)}." if is_news else ""
+
+
+def dll_floor(report: Report) -> str:
+    """Empty unless the DLLs are large, as those of current CUDA are."""
+    if report.floor_dll_bytes < 8 * NOTABLE:
+        return ""
+    return (
+        f"Of each worker, {format_size(report.floor_dll_bytes)} is writable data in DLLs that it "
+        "needs, which Windows charges to every process. No cure reaches that part."
+    )
 
 
 def other_findings(report: Report) -> list[Finding]:
