@@ -127,7 +127,39 @@ def ignored(frames, error):
     return "Exception ignored in: <function Loader.__del__ at 0x1>\n" + traceback(frames, error)
 
 
+AT_EXIT = [".multiprocessing/util.py:_exit_function", HANDLER]
+TERMINATED = "RuntimeError: DataLoader worker (pid 7) is killed by signal: Terminated."
+BAD_CRC = "zipfile.BadZipFile: Bad CRC-32 for file '17.png'"
+NATIVE_IMPORT = "+engine/native.py:<module>:raise ImportError(report)"
+# The library's message holds the traceback of the import that it tried.
+NESTED_IMPORT = "ImportError: " + windows([NATIVE_IMPORT], DLL + "The paging file is too small")
+
+
+def headless(frames):
+    return windows(frames, "").partition("\n")[2].rstrip() + "\n"
+
+
 LOGS = {
+    "device-tensor": {
+        "at the start": traceback(
+            [*DUMPING, "+torch/multiprocessing/reductions.py:reduce_storage"],
+            "RuntimeError: _share_filename_: only available on CPU",
+        ),
+        "in a result": traceback(FEEDING, "RuntimeError: _share_fd_: only available on CPU"),
+    },
+    "socket-path-limit": {
+        "the last line alone": "OSError: AF_UNIX path too long\n",
+    },
+    "shared-memory-manager": {
+        "no answer": traceback(
+            [*WAITING, "+torch/multiprocessing/reductions.py:rebuild_storage_filename"],
+            "RuntimeError: Shared memory manager connection has timed out",
+        ),
+    },
+    "inherited-handle": {
+        "an archive": traceback([*LOADING, ".zipfile.py:_update_crc"], BAD_CRC),
+        "a video": traceback(LOADING, "RuntimeError: Invalid data found when processing input"),
+    },
     "unsafe-fork": {
         "a pool": OBJC + EXITED,
         "under a server that suspects memory": OBJC + GUNICORN_KILLED,
@@ -182,6 +214,12 @@ LOGS = {
         "scheduler": EXITED + "slurmstepd: error: Detected 1 oom_kill event in StepId=7.batch.\n",
         "launcher": TORCHRUN.format(-9),
         "the last line alone": PAGING,
+        "an error that cannot be sent": traceback(
+            FEEDING,
+            "_pickle.PicklingError: Can't pickle <class 'MemoryError'>: it's not the same object "
+            "as builtins.MemoryError",
+        ),
+        "interleaved, with no head": headless([NATIVE_IMPORT]) * 2 + NESTED_IMPORT,
         "Ray's summary": RAY.format(12, 0),
         "Ray's exception": traceback(
             SCRIPT,
@@ -260,6 +298,11 @@ LOGS = {
         + EXITED,
     },
     "descriptor-limit": {
+        "a pool's result": traceback(
+            [*SCRIPT, ".multiprocessing/pool.py:get"],
+            "multiprocessing.pool.MaybeEncodingError: Error sending result: '[tensor([1.])]'. "
+            "Reason: 'OSError(24, 'Too many open files')'",
+        ),
         "ancdata": traceback(RECEIVING, "RuntimeError: received 0 items of ancdata"),
         "select": traceback(WAITING, "ValueError: filedescriptor out of range in select()"),
         "in the sender": traceback(FEEDING, "OSError: [Errno 24] Too many open files")
@@ -282,6 +325,7 @@ LOGS = {
             "_pickle.PicklingError: Could not pickle the task to send it to the workers.",
         ),
         "bus error": killed("Bus error"),
+        "the same, with no frames": "DataLoader worker (pid 7) is killed by signal: Bus error.\n",
     },
     "sender-gone": {
         "reset": traceback(RECEIVING, "ConnectionResetError: [Errno 104] Connection reset by peer"),
@@ -318,12 +362,30 @@ LOGS = {
     },
     "worker-died": {
         "no more said": EXITED,
+        "nnU-Net": windows(
+            [".threading.py:run", "+batchgenerators/augmenter.py:results_loop"],
+            "RuntimeError: One or more background workers are no longer alive. Exiting.",
+        ),
+        "Docker says it was not memory": EXITED + '"OOMKilled": false,\n"oom_kill_disable": 1\n',
+        "the kernel counts no kill": EXITED + "oom_kill 0\n",
         "a server's worker, later": uvicorn((STARTED, 11), (DIED, 11), (STARTED, 12), (DIED, 12)),
         "segmentation fault": killed("Segmentation fault"),
         "notebook": IPYTHON_7,
         "after a handled error": traceback(SCRIPT, "KeyError: 'cache'") + "training\n" + EXITED,
     },
     None: {
+        "a damaged archive in a spawned worker": windows(LOADING, BAD_CRC),
+        "a damaged archive in the parent": traceback(SCRIPT, BAD_CRC),
+        "a socket of one's own": traceback(SCRIPT, "OSError: AF_UNIX path too long"),
+        "descriptors for a subprocess": traceback(
+            [*SCRIPT, ".subprocess.py:run"], "ValueError: bad value(s) in fds_to_keep"
+        ),
+        "a checkpoint fills /dev/shm": traceback(
+            SCRIPT, "OSError: [Errno 28] No space left on device: '/dev/shm/last.pt'"
+        ),
+        "one process, and a traceback in a message": windows(
+            [SCRIPT[0], NATIVE_IMPORT], NESTED_IMPORT
+        ),
         "a bug in a Celery task": windows([*CELERY, "tasks.py:add"], UNPACKING),
         "an app that cannot be imported": traceback(
             [".multiprocessing/process.py:_bootstrap", "app.py:<module>"], "KeyError: 'PORT'"

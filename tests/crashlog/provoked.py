@@ -186,6 +186,46 @@ CASES = {
 
 # These are the same on every version, or need this interpreter's packages.
 OTHER_CASES = {
+    "a long temporary folder": Case(
+        "socket-path-limit",
+        """
+        if __name__ == "__main__":
+            import multiprocessing.util
+            folder = os.path.abspath("t" * 120)
+            os.mkdir(folder)
+            multiprocessing.util.get_temp_dir = lambda: folder  # Newer Pythons avoid a long TMPDIR.
+            spawn.SimpleQueue().put(mp.Pipe()[0])  # here
+        """,
+        posix_only=True,
+    ),
+    "a descriptor handed over twice": Case(
+        "descriptor-limit",
+        """
+        class Shared:
+            def __reduce__(self):
+                return id, (mp.reduction.DupFd(1),)
+        if __name__ == "__main__":
+            spawn.Process(target=print, args=(Shared(), Shared())).start()  # here
+        """,
+        posix_only=True,
+    ),
+    "a file read through an inherited handle": Case(
+        "inherited-handle",
+        """
+        import gzip, io, zlib
+        with gzip.open("rows.gz", "wb") as rows:
+            rows.write(os.urandom(1000))
+        HANDLE = io.FileIO("rows.gz")
+        def skip():
+            HANDLE.seek(5, os.SEEK_CUR)
+        def read():
+            zlib.decompress(HANDLE.read(), wbits=31)  # here
+        with mp.get_context("fork").Pool(2) as pool:
+            pool.apply(skip)
+            pool.apply(read)
+        """,
+        posix_only=True,
+    ),
     "an exception that cannot be rebuilt": Case(
         "unpicklable",
         """

@@ -8,6 +8,7 @@ from support.interpreters import find_python
 from importweight.crashlog.explain import explain_text
 
 NO_MAPPING = "RuntimeError: unable to mmap 64 bytes from file </torch_4_5>: Cannot allocate memory"
+REDEFINED = "_pickle.PicklingError: Can't pickle <class 'a.B'>: it's not the same object as a.B"
 
 
 @pytest.mark.parametrize(
@@ -22,6 +23,11 @@ NO_MAPPING = "RuntimeError: unable to mmap 64 bytes from file </torch_4_5>: Cann
         (LOGS["memory-limit"]["Ray's exception"], "num_cpus"),
         (LOGS["threads-forbidden"]["OpenBLAS"], "seccomp"),
         (traceback(FEEDING, NO_MAPPING), "vm.max_map_count"),
+        (traceback(FEEDING, REDEFINED), "reload"),
+        (LOGS["device-tensor"]["at the start"], "on the CPU"),
+        (LOGS["socket-path-limit"]["the last line alone"], "TMPDIR"),
+        (LOGS["shared-memory-manager"]["no answer"], "No firm cure"),
+        (LOGS["inherited-handle"]["an archive"], "in each worker"),
     ],
     ids=lambda value: value if len(value) < 30 else "",
 )
@@ -49,6 +55,28 @@ def test_error_1455_gets_lean_and_then_the_paging_file(typed, job):
     finding = explain_text(typed + windows(IMPORTING, PAGING)).findings[0]
     assert finding.cure.index("importweight lean") < finding.cure.index("sysdm.cpl")
     assert finding.cure_command == f"importweight lean --write -- python {job}"
+
+
+@pytest.mark.parametrize(
+    ("code", "name"),
+    [("memory-limit", "at work"), ("native-threads", "OpenMP"), ("large-payload", "child first")],
+)
+def test_lean_is_the_first_cure_where_it_helps(code, name):
+    finding = explain_text(LOGS[code][name]).findings[0]
+    assert finding.cure.startswith("Put `importweight lean --write --`")
+    assert finding.cure_command.startswith("importweight lean --write -- python ")
+
+
+def test_lean_is_not_offered_where_it_cannot_help():
+    table = traceback([*IMPORTING[:-2], "fit.py:<module>:TABLE = load()"], "MemoryError")
+    for log in (table, LOGS["memory-limit"]["Ray's summary"], LOGS["unpicklable"]["rich"]):
+        assert explain_text(log).findings[0].cure_command is None
+
+
+def test_on_windows_the_gpu_is_said_to_count():
+    cure = explain_text(windows(IMPORTING, PAGING)).findings[0].cure
+    assert "GPU memory counts as commit" in cure
+    assert "the parent will grow" in cure
 
 
 def test_the_paging_file_is_offered_only_when_it_ran_out():

@@ -2,6 +2,7 @@
 
 import pytest
 from crashlog.composed import (
+    AT_EXIT,
     DIED,
     EXITED,
     FINALIZER,
@@ -11,6 +12,7 @@ from crashlog.composed import (
     RAY,
     RECEIVING,
     SCRIPT,
+    TERMINATED,
     ignored,
     traceback,
     uvicorn,
@@ -26,6 +28,10 @@ HARMLESS = {
     "a lost tensor": LOGS[None]["a finalizer"],
     "a child's copy": ignored(FINALIZER, "AssertionError: can only test a child process"),
     "stopped by its loader": ignored([*FINALIZER, HANDLER], STOPPED.format("Terminated")),
+    "stopped at exit": "Exception ignored in atexit callback: <function _exit_function>\n"
+    + traceback(AT_EXIT, TERMINATED),
+    "the same in an older Python, with shortened paths": "Error in atexit._run_exitfuncs:\n"
+    + traceback(AT_EXIT, TERMINATED, lib=".../").replace("site-packages/", ""),
     "tokenizers": "The current process just got forked, after parallelism has already been used.",
 }
 OUTCOMES = {
@@ -35,6 +41,7 @@ OUTCOMES = {
         "the paging file's size": "RAM: 16 GB, paging file: 8 GB\n",
         "a list of processes": "unknown load\n41 python -c from multiprocessing.spawn import "
         "spawn_main; spawn_main(tracker_fd=5, pipe_handle=7) --multiprocessing-fork\n",
+        "a supervisor's record": "unknown child adopted, parent_pid=41\n",
         **HARMLESS,
     },
     "other-cause": {
@@ -54,6 +61,7 @@ OUTCOMES = {
         "a server's worker retires": uvicorn(("Finished server process {}", 11), (DIED, 11)),
         "inside a pool": traceback([*SCRIPT, ".multiprocessing/pool.py:map"], "ValueError: odd"),
         "a library in a worker": traceback([*LOADING, "+db/cursor.py:run"], "db.SSLError: bad mac"),
+        "native code in a worker": traceback(LOADING, "RuntimeError: decoder is in a bad state"),
         "None in a worker": traceback(LOADING, "TypeError: 'NoneType' object is not callable"),
         "no frames": "RuntimeError: something new\n",
         "cut off": traceback(SCRIPT, ""),

@@ -1,6 +1,7 @@
 """The rules on composed logs: other systems, other libraries, and look-alikes."""
 
 import random
+import textwrap
 
 import pytest
 from crashlog import composed, damage
@@ -23,6 +24,50 @@ def test_first_finding(code, name):
         how: (codes(change(LOGS[code][name])) or [None])[0] for how, change in CHANGES.items()
     }
     assert {how: first for how, first in firsts.items() if first != code} == {}
+
+
+def verdict(log):
+    explanation = explain_text(log)
+    findings = [(each.code, each.confidence) for each in explanation.findings[:1]]
+    return explanation.outcome, findings
+
+
+def wrapped(log, width):
+    """As a mail program or a narrow page does it, at spaces."""
+    options = {"break_long_words": False, "break_on_hyphens": False}
+    return "\n".join(textwrap.fill(line, width, **options) for line in log.splitlines())
+
+
+@pytest.mark.parametrize("code", LOGS)
+def test_a_wrapped_line_reads_as_an_unwrapped_one(code):
+    for name, log in LOGS[code].items():
+        if name not in ("rich", "pytest", "notebook", "source near the error"):  # Laid out to fit.
+            for width in range(30, 90, 3):
+                assert verdict(wrapped(log, width)) == verdict(log), (name, width)
+
+
+def test_nnunets_lost_workers_are_first_put_down_to_memory():
+    assert "memory" in explain_text(LOGS["worker-died"]["nnU-Net"]).findings[0].candidates[0]
+
+
+@pytest.mark.parametrize(
+    "log",
+    [
+        LOGS["memory-limit"]["an error that cannot be sent"],
+        "Tip: raise ulimit if you ever see received 0 items of ancdata\n",
+        traceback(RERUN, "FileNotFoundError: [Errno 2] No such file: '/srv/lab/fit.py'"),
+        traceback(IMPORTING, "torch.OutOfMemoryError: XPU out of memory."),
+        windows(
+            composed.LOADING, "RuntimeError: Couldn't open shared file mapping, error code: <5>"
+        ),
+        traceback([".multiprocessing/synchronize.py:__init__"], "OSError: No space left on device"),
+    ],
+    ids=range(6),
+)
+def test_a_sign_with_another_meaning_is_not_certain(log):
+    findings = explain_text(log).findings
+    assert findings
+    assert "certain" not in [finding.confidence for finding in findings]
 
 
 def test_signal_9_is_not_presented_as_proof():

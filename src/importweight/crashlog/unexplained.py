@@ -1,8 +1,8 @@
 """A log with no finding: whether it clears the workers, and what else can be said of it."""
 
-import builtins
 from collections.abc import Iterator
 
+from importweight.crashlog.reader.endings import is_built_in
 from importweight.crashlog.reader.failures import LoggedError
 from importweight.crashlog.reader.log import Log
 from importweight.crashlog.rules import harmless, last_words, signs
@@ -101,5 +101,5 @@ def _came_from_library(error: LoggedError) -> bool:
         return True
     # Native code leaves no frame. It raises a general error, or one of its own.
     is_raised_here = stack.own is not None and stack.own.source.startswith("raise")
-    is_specific = hasattr(builtins, error.kind) and error.kind not in ("RuntimeError", "OSError")
+    is_specific = is_built_in(error.kind) and error.kind not in ("RuntimeError", "OSError")
     return not (is_raised_here or is_specific)

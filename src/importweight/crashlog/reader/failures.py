@@ -18,6 +18,8 @@ _MESSAGE_LENGTH = 240
 _LONGEST_PAUSE = 60
 """Lines without a frame after which a traceback that never ended is given up."""
 _MOST_STRAYS = 100
+_FOLDED_LINES = 4
+"""How far apart two lines that were printed together may be, once the first is folded."""
 
 
 class LoggedError(Struct, frozen=True):
@@ -128,7 +130,11 @@ class _Group:
                 self.listening = False
             elif text:
                 lines.append(text)
-        elif self.frames and not self.frames[-1].source and token.line - self.last_line < 3:
+        elif (
+            self.frames
+            and not self.frames[-1].source
+            and token.line - self.last_line <= _FOLDED_LINES
+        ):
             # A table's export leaves a quote or a comma after the frame, which is no source.
             self.frames[-1] = replace(self.frames[-1], source=text if text.strip('",;') else "")
         if self.headers != 1 and self.frames and text and token.line - self.last_line < 12:
@@ -169,7 +175,7 @@ class _Group:
 def assemble(tokens: Iterable[Token]) -> list[LoggedError]:
     """The failures of one stream, in order."""
     groups = [_Group()]
-    linked, ignored_at = False, -9
+    linked, ignored_at = False, -_FOLDED_LINES
     for token in tokens:
         if token.kind == "link":
             linked, groups[-1].listening = True, False
@@ -180,8 +186,8 @@ def assemble(tokens: Iterable[Token]) -> list[LoggedError]:
             before = groups[-1]
             inside = token.line == before.last_line and before.lacks_head
             groups.append(_Group(chained=linked, inside_headless=inside))
-        if token.kind == "header" and token.line - ignored_at <= 2:
-            groups[-1].ignored = True
+        if token.kind == "header" and token.line - ignored_at <= _FOLDED_LINES:
+            groups[-1].ignored, ignored_at = True, -_FOLDED_LINES
         if token.text.startswith(("Exception ignored", "Error in atexit")):
             ignored_at = token.line
         linked = linked and token.kind not in ("header", "frame")

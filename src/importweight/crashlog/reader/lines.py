@@ -4,6 +4,7 @@ import html
 import re
 from collections import Counter
 from collections.abc import Iterable, Iterator
+from itertools import zip_longest
 
 from msgspec import Struct
 
@@ -26,8 +27,9 @@ _TYPOGRAPHY = re.compile("[\u201c\u201d\u201e\u2018\u2019\xa0\u202f\u3000\t]")
 _PLAIN = dict(zip("\u201c\u201d\u201e\u2018\u2019", '"""\'\'', strict=True))
 _JSON_ESCAPE = re.compile(r'\\(u[\da-fA-F]{4}|[nrt"\\/])')
 _JSON_FIELD = re.compile(r'"(?:log|message|msg|text|textPayload)": ?"((?:[^"\\]|\\.)*+)"')
-# A notebook's file keeps output as a list of strings.
-_JSON_LINE = re.compile(r' *+"((?:[^"\\]|\\.)*+)"(?:(?<=\\n"),?|,)')
+# A notebook's file keeps output as an indented list of strings. The path of a folded frame also
+# stands between quotes and before a comma, but at the margin.
+_JSON_LINE = re.compile(r'(?: ++|(?=.*\\n",?$))"((?:[^"\\]|\\.)*+)"(?:(?<=\\n"),?|,)')
 
 _TIME = r"(?:\d{2,4}[-/.]\d\d[-/.]\d{2,4}[T |])?\d\d:\d\d:\d\d(?:[.,]\d{1,9})?(?:Z|[+-]\d\d:?\d\d)?"
 _PREFIX = re.compile(
@@ -42,6 +44,7 @@ _UNFINISHED_FRAME = re.compile(r'File(?: ?| "[^"]{0,400}(?:"(?:,(?: l(?:i(?:ne?)
 _FRAME_WITHOUT_FUNCTION = re.compile(r'", line \d{1,7},?(?: in?)?$')
 # Rules and summaries are made to fit the width, not cut at it.
 _FILLED = ("===", "___", "---", "***", "_ _ ", "%]", "...")
+_MOST_CUTS = 100
 _SHAPE = re.compile(r"\d+| +")
 
 
@@ -64,14 +67,15 @@ def clean_lines(excerpt: Excerpt) -> list[LogLine]:
 
 
 def _numbered(text: str, first: int) -> Iterator[tuple[int, str]]:
-    """The lines, with one blank line for each run of them."""
+    """The lines, rejoined where a console cut them, with one blank line for each run of them."""
     lines = [raw.rstrip("\r") for raw in text.split("\n" if "\n" in text else "\r")]
     width = _console_width(lines)
     was_blank = False
     held: list[str] = []
-    for number, raw in enumerate(lines, first):
-        if len(raw) == width and len(held) < 100 and _goes_on(raw, lines, number - first + 1):
-            held.append(raw)
+    for number, (raw, following) in enumerate(zip_longest(lines, lines[1:]), first):
+        if len(raw) == width and len(held) < _MOST_CUTS and _goes_on(raw, following):
+            lost_a_space = raw.endswith((", line", ", in")) and not following.startswith(" ")
+            held.append(f"{raw} " if lost_a_space else raw)
             continue
         blank = not held and (not raw or raw.isspace())
         if not (blank and was_blank):
@@ -79,11 +83,13 @@ def _numbered(text: str, first: int) -> Iterator[tuple[int, str]]:
         was_blank, held = blank, []
 
 
-def _goes_on(raw: str, lines: list[str], following: int) -> bool:
-    """A frame that happens to fill the line is followed by its source, not by the end of a name."""
-    if following == len(lines) or raw.endswith(_FILLED):
+def _goes_on(raw: str, following: str | None) -> bool:
+    if following is None or raw.endswith(_FILLED):
         return False
-    return not re.search(r", in [\w<>]+$", raw) or bool(re.fullmatch(r"\w*>?", lines[following]))
+    # A frame that happens to fill the line is followed by its source, not by the end of a name.
+    if re.search(r", in [\w<>]+$", raw):
+        return re.fullmatch(r"\w*>?", following) is not None
+    return True
 
 
 def _console_width(lines: list[str]) -> int | None:
@@ -92,6 +98,8 @@ def _console_width(lines: list[str]) -> int | None:
     full = {raw for raw in lines if len(raw) == width}
     if any(raw.endswith(("│", "  ")) for raw in full):
         return None  # Padded to the width, not cut at it.
+    if any(len(raw) < width - 1 and _UNFINISHED_FRAME.search(raw) for raw in lines):
+        return None  # Folded at spaces, so a line is only by chance as long as the width.
     cuts_frames = 60 <= width <= 300 and any(map(_UNFINISHED_FRAME.search, full))
     return width if cuts_frames or width in (80, 100, 120) else None
 
@@ -182,6 +190,8 @@ def _unwrapped(lines: Iterable[LogLine]) -> Iterator[LogLine]:
 
 
 def _rejoined(start: str, rest: str) -> str | None:
+    if start.endswith("Reason:"):  # Why a pool could not send a result.
+        return f"{start} {rest}"
     if not rest or len(start) > 600 or "File" not in start or _LANDMARK.match(rest):
         return None
     if _UNFINISHED_FRAME.search(start):

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterator
+from itertools import islice
 from typing import Literal
 
 from msgspec import Struct
@@ -14,10 +15,11 @@ from importweight.model.explanation import Quote
 _LONGEST_TEXT = 2000
 _LONGEST_QUOTE = 240
 _MOST_PER_LINE = 2000
+_MOST_NAMES = 16
 
 _LANDMARK = re.compile(
     r"(?P<header>Traceback \(most(?: recent(?: call(?: last\):?)?)?)?)"
-    r"|(?P<link>During handling of the above exception|The above exception was the direct cause)"
+    r"|(?P<link>During handling of the(?: above|$)|The above exception was)"
     r'|File ?"{1,2}(?P<file>[^"]{0,400})"{1,2}, ?line (?P<line>\d{1,7})'
     r"(?:,? in(?: (?!File )(?P<function>[\w<>.*\\]{1,100}))?)?"
 )
@@ -78,14 +80,12 @@ def tokenize(line: LogLine, *, eaten: bool) -> Iterator[Token]:
         yield Token("dumped", line.number, frame=frame)
         return
     at = 0
-    for times, found in enumerate(_LANDMARK.finditer(text)):
-        if times == _MOST_PER_LINE:
-            break
+    for found in islice(_LANDMARK.finditer(text), _MOST_PER_LINE):
         before, at = text[at : found.start()], found.end()
         if found["header"] and re.fullmatch(r"\w+ +", before):  # IPython names the exception here.
             yield Token("header", line.number, name=before.strip())
             continue
-        yield from _fragment(line.number, before)
+        yield from split_at_exceptions(line.number, before)
         if found["header"]:
             yield Token("header", line.number)
         elif found["link"]:
@@ -95,7 +95,7 @@ def tokenize(line: LogLine, *, eaten: bool) -> Iterator[Token]:
     if at == 0 and (whole := _whole_line(line.number, text, eaten)):
         yield whole
     else:
-        yield from _fragment(line.number, text[at:])
+        yield from split_at_exceptions(line.number, text[at:])
 
 
 def quote(line: int, text: str) -> Quote:
@@ -128,7 +128,7 @@ def _whole_line(number: int, text: str, eaten: bool) -> Token | None:
     return None
 
 
-def _fragment(number: int, text: str) -> Iterator[Token]:
+def split_at_exceptions(number: int, text: str) -> Iterator[Token]:
     """Split text that holds no frame at each exception's name."""
     text = text.strip()
     if len(text) > _LONGEST_TEXT:
@@ -147,31 +147,43 @@ def _fragment(number: int, text: str) -> Iterator[Token]:
 
 
 def _exception_names(text: str) -> Iterator[tuple[int, str]]:
-    """Where exceptions are reported, not where source code raises or catches them.
+    """Where each reported exception starts, with its module, and its name.
 
     Interleaving glues names to each other and to source, as in `MemoryErrorfrom x import y`.
     """
     floor = 0
-    for times, suffix in enumerate(_SUFFIX.finditer(text)):
-        if times == 16:
-            return
+    for suffix in islice(_SUFFIX.finditer(text), _MOST_NAMES):
         backwards = _NAME_BEFORE.match(text[floor : suffix.start()][::-1])
         start = suffix.start() - (backwards.end() if backwards else 0)
         name = _CLASS.search(text, start, suffix.end())
-        after = text[suffix.end() :]
         if name is None or name[0] == "Error":
             continue
-        if name.start() > start and text[name.start() - 1] not in "._":
+        is_glued_to_a_word = name.start() > start and text[name.start() - 1] not in "._"
+        if is_glued_to_a_word:
             start = name.start()
-        before = text[max(0, start - 10) : start]
-        if after.startswith(": ") or re.fullmatch(r"(?!OutOf)\w+MemoryError", name[0]):
-            before = before.removesuffix("import ")
-        operand = before.rstrip().endswith(("(", "[", "=")) and not after.startswith(":")
-        if operand or _KEYWORD_BEFORE.search(before) or text.startswith("except "):
+        after = text[suffix.end() :]
+        if _is_only_named(text, start, name[0], after) or not _is_reported(name[0], after):
             continue
-        reported = re.match(r":|[`*\"']*$| +Traceback|[\w.]*(?:Error|Exception)", after)
-        if reported or (name[0].endswith("MemoryError") and not re.match(r"[(),]| [a-z]", after)):
-            yield start, name[0]
-            floor = suffix.end()
-            if re.match(r": [^:]", after):
-                return  # The rest is the message, which may name other exceptions.
+        yield start, name[0]
+        floor = suffix.end()
+        if re.match(r": [^:]", after):
+            return  # The rest is the message, which may name other exceptions.
+
+
+def _is_only_named(text: str, start: int, name: str, after: str) -> bool:
+    """By source code that raises, catches or imports it, or by another error's message."""
+    if after.startswith("'>") or text.startswith("builtins.", start):
+        return True  # That is how pickle speaks of a class.
+    before = text[max(0, start - 10) : start]
+    # One worker's `import ` may run into another's error. Nobody imports a MemoryError.
+    if after.startswith(": ") or re.fullmatch(r"(?!OutOf)\w+MemoryError", name):
+        before = before.removesuffix("import ")
+    is_operand = before.rstrip().endswith(("(", "[", "=")) and not after.startswith(":")
+    return is_operand or bool(_KEYWORD_BEFORE.search(before)) or text.startswith("except ")
+
+
+def _is_reported(name: str, after: str) -> bool:
+    if re.match(r":|[`*\"']*$| +Traceback|[\w.]*(?:Error|Exception)", after):
+        return True
+    # A MemoryError has no message, so another worker's text may follow it at once.
+    return name.endswith("MemoryError") and not re.match(r"[(),]| [a-z]", after)

@@ -35,8 +35,9 @@ class Transcript(Struct, frozen=True):
 
 
 def folded(phrase: str) -> str:
-    """A pattern for `phrase` on one line or on several."""
-    return "(?s:" + phrase.replace(" ", r"\s") + ")"
+    """A pattern for `phrase` on one line or on several. It must have no space inside a set."""
+    # The space is lost where a line that was folded at it is taken for one cut in a word.
+    return "(?s:" + phrase.replace(" ", r"(?:\s?)") + ")"
 
 
 def new_transcript(tokens: list[Token]) -> Transcript:

@@ -29,8 +29,7 @@ def without_cleanup(log: Log) -> Log:
     ignored = list(filter(in_cleanup, log.failures))
     if not ignored:
         return log
-    spans = [(f.stack.frames[0].quote.line, f.quote.line) for f in ignored]
-    lines = {line for first, last in spans for line in range(first, last + 1)}
+    lines = {line for failure in ignored for line in _lines_of(failure, log)}
     return replace(
         log,
         failures=tuple(failure for failure in log.failures if not in_cleanup(failure)),
@@ -40,6 +39,16 @@ def without_cleanup(log: Log) -> Log:
             exits=tuple(each for each in log.processes.exits if each.quote.line not in lines),
         ),
     )
+
+
+def _lines_of(failure: LoggedError, log: Log) -> range:
+    # Two lines stand before the frames: the notice that Python ignores the error, and the header.
+    first, last = failure.stack.frames[0].quote.line - 2, failure.quote.line
+    # What follows the error may be another failure, unless it is the folded end of this one.
+    if failure.says("killed by signal"):
+        following = (each for each in log.transcript.tokens if last < each.line <= last + 2)
+        last = next((each.line for each in following if each.text.endswith("Terminated.")), last)
+    return range(first, last + 1)
 
 
 def notes(log: Log, quoted: set[Quote]) -> Iterator[str]:

@@ -14,7 +14,7 @@ THREADS_FORBIDDEN = (
 WORKER_TIMED_OUT = r"WORKER TIMEOUT \(pid"
 # Docker and the kernel print the same names in settings, and with a count of 0 or with `false`.
 _KILLED_FOR_MEMORY = (
-    r"(?<!\b0 )(?:oom[-_]kill(?:er|ed)?|OOMKilled)\b(?!-disable|\W{1,4}(?:0|[Ff]alse)\b)"
+    r"(?<!\b0\s)(?:oom[-_]kill(?:er|ed)?|OOMKilled)\b(?!-disable|\W{1,4}(?:0|[Ff]alse)\b)"
     r"|[Oo]ut of memory: Kill|TERM_MEMLIMIT"
     r"|(?i:exceeded (?:\d+% |job |step )?memory (?:limit|budget))|: Out Of Memory$"
 )
