@@ -22,6 +22,7 @@ def unseen(trace: Trace) -> str | None:
         return None
     if not trace.doubts:
         return "all that the workers are sent"
+    # These two kinds name something, which helps the reader more than a place does.
     doubt = min(trace.doubts, key=lambda each: each.kind not in ("alternatives", "library"))
     names = series([str(entry) for entry in trace.entries if entry.role == "candidate"], 3)
     candidates = " or ".join(names.rsplit(" and ", 1))
@@ -40,24 +41,32 @@ def lean_command(trace: Trace) -> str:
 
 
 def _with_job(trace: Trace, command: str, *flags: str) -> str:
+    words = ["importweight", command]
+    if trace.python.default_start_method(trace.platform) != "spawn":
+        words += ["--start-method", "spawn"]
+    words += [*flags, "--"]
+    if trace.job:
+        words.append(trace.target.label)  # A real job's label is its command, as it was typed.
+    else:
+        words += map(shell_word, [*_program(trace), *trace.target.args])
+    return " ".join(words)
+
+
+def _program(trace: Trace) -> list[str]:
+    """The words that start what was replayed."""
     target, source = trace.target, trace.main_source
     python = trace.python.executable
     if python == shutil.which("python"):
         python = "python"
-    job = [python, *(["-m", target.module] if target.module else [target.label])]
-    if source and not source.module:  # A console script.
-        module, _, function = target.label.partition(":")
-        job = [python, "-c", f"import {module}; {module}.{function}()"] if function else job[1:]
-    is_spawn = trace.python.default_start_method(trace.platform) == "spawn"
-    words = [
-        "importweight",
-        command,
-        *([] if is_spawn else ["--start-method", "spawn"]),
-        *flags,
-        "--",
-    ]
-    typed = target.label if trace.job else " ".join(map(shell_word, [*job, *target.args]))
-    return f"{' '.join(words)} {typed}"
+    if target.module:
+        return [python, "-m", target.module]
+    is_console_script = source is not None and not source.module
+    if not is_console_script:
+        return [python, target.label]
+    module, _, function = target.label.partition(":")
+    if function:
+        return [python, "-c", f"import {module}; {module}.{function}()"]
+    return [target.label]
 
 
 def uncounted_imports(trace: Trace, loaded: Collection[str]) -> list[InnerImport]:

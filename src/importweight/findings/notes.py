@@ -25,9 +25,7 @@ def find_notes(graph: Graph, metric: Metric) -> Iterator[str]:
     trace = graph.trace
     if trace.mode == "replay":
         yield from _replay_notes(graph)
-    if not trace.known_entries and (trace.job is None or any(map(_is_sent_work, trace.job.groups))):
-        offered = [str(entry) for entry in trace.entries if entry.role == "candidate"]
-        yield NO_ENTRY + (f" It may be one of {series(offered, 3)}." if offered else "")
+    yield from _unknown_entries(trace)
     if trace.job and trace.complete and _has_loader_without_steps(trace.job):
         yield (
             "Training can make the parent much larger. To count that, and learn which num_workers "
@@ -45,11 +43,26 @@ def find_notes(graph: Graph, metric: Metric) -> Iterator[str]:
     if trace.job:
         yield from _live_notes(trace, trace.job)
     else:
-        default = trace.python.default_start_method(trace.platform)
-        other = f" It assumes spawn; the default here is {default}." if default != "spawn" else ""
-        yield f"The total is a lower bound: it counts imports, and no model or batches.{other}"
+        yield _lower_bound(trace)
     if trace.platform == "linux":
         yield from _reserved_memory(trace, metric)
+
+
+def _unknown_entries(trace: Trace) -> Iterator[str]:
+    if trace.known_entries:
+        return
+    if trace.job and not any(map(_is_sent_work, trace.job.groups)):
+        return  # A server's workers are sent nothing, so there is no entry to know.
+    offered = [str(entry) for entry in trace.entries if entry.role == "candidate"]
+    yield f"{NO_ENTRY} It may be one of {series(offered, 3)}." if offered else NO_ENTRY
+
+
+def _lower_bound(trace: Trace) -> str:
+    note = "The total is a lower bound: it counts imports, and no model or batches."
+    default = trace.python.default_start_method(trace.platform)
+    if default == "spawn":
+        return note
+    return f"{note} It assumes spawn; the default here is {default}."
 
 
 def _reserved_memory(trace: Trace, metric: Metric) -> Iterator[str]:
@@ -79,18 +92,23 @@ def _replay_notes(graph: Graph) -> Iterator[str]:
     trace = graph.trace
     if not workers_import_script(trace):
         yield NOT_FOR_JOBLIB
-    if late := sorted(set(_imported_while_working(graph))) if trace.complete else []:
-        yield (f"Workers may import {series(late, 3)} as they work, which only `run` counts.")
+    if not trace.complete:  # Much would seem to come late that was merely not reached.
+        return
+    if late := sorted(set(_imported_while_working(graph))):
+        yield f"Workers may import {series(late, 3)} as they work, which only `run` counts."
 
 
 def _imported_while_working(graph: Graph) -> Iterator[str]:
     trace = graph.trace
-    yield from (each.module.partition(".")[0] for each in uncounted_imports(trace, graph.index))
+    for each in uncounted_imports(trace, graph.index):
+        yield each.module.partition(".")[0]
+    # What a lazy package offers and has not loaded yet, it loads once the work names it.
     waiting = set(trace.on_demand).difference(graph.index, trace.homes)
-    for parts in (path.split(".") for path in graph.run_by_entries.paths):
-        if parts[0] and parts[0] not in graph.index and parts[0] not in sys.stdlib_module_names:
-            yield parts[0]
-        yield from waiting.intersection(accumulate(parts, "{}.{}".format))
+    for path in graph.run_by_entries.paths:
+        package = path.partition(".")[0]
+        if package and package not in graph.index and package not in sys.stdlib_module_names:
+            yield package
+        yield from waiting.intersection(accumulate(path.split("."), "{}.{}".format))
 
 
 def _is_sent_work(group: Group) -> bool:

@@ -33,10 +33,16 @@ def choose_workers(
     workers = min(enough, max(by_cpus, 1), most_that_fit)
     if not workers:
         return 0, "memory"
-    alone = pace.result_seconds + pace.step_seconds - pace.receive_seconds
-    if alone < max(pace.step_seconds, on_cpus, pace.result_seconds / workers):
+    # Without workers the parent makes each batch itself, and is spared receiving it.
+    step_alone = pace.result_seconds + pace.step_seconds - pace.receive_seconds
+    step_with_workers = max(pace.step_seconds, on_cpus, pace.result_seconds / workers)
+    if step_alone < step_with_workers:
         return 0, "pace"
-    return workers, "pace" if workers == enough else "cpus" if workers >= by_cpus else "memory"
+    if workers == enough:
+        return workers, "pace"
+    if workers >= by_cpus:
+        return workers, "cpus"
+    return workers, "memory"
 
 
 def _most_that_fit(trace: Trace, question: Question, group: Group) -> int:

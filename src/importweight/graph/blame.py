@@ -1,5 +1,7 @@
 """The user's own lines, by what they cost and what deferring each would save."""
 
+from msgspec.structs import replace
+
 from importweight.graph.nodes import ImportNode, place_of
 from importweight.graph.packages import heaviest_shares, package_of
 from importweight.graph.savings import Savings
@@ -11,45 +13,43 @@ _EXPLAINED_LINES = 40  # Explaining a line walks its modules, so only the heavie
 
 
 def blame_imports(savings: Savings, metric: Metric, kept: set[int]) -> tuple[Import, ...]:
+    """By saving, and then by what they loaded. `kept` is what a worker loads after the plan."""
     graph = savings.graph
-    costs = {line: (savings.saves(line), savings.loaded(line)) for line in graph.lines.values()}
-
-    def order(line: ImportNode) -> tuple[int, int, int]:
-        saves, loaded = (max(cost.size(metric), 0) for cost in costs[line])
-        return -saves, -loaded, line.node
-
-    lines = sorted(costs, key=order)
-    notable = [line for line in lines if min(order(line)[:2]) <= -MIB]
-    explained = {
-        *notable[:_EXPLAINED_LINES],
-        *[e for e in notable if e.node in kept][:_EXPLAINED_LINES],
-    }
+    saves = {line: savings.saves(line).for_report() for line in graph.lines.values()}
+    loaded = {line: savings.loaded(line).for_report() for line in graph.lines.values()}
+    lines = sorted(saves, key=lambda e: (-saves[e].size(metric), -loaded[e].size(metric), e.node))
+    notable = [e for e in lines if max(saves[e].size(metric), loaded[e].size(metric)) >= MIB]
+    still_run = [line for line in notable if line.node in kept]
+    explained = {*notable[:_EXPLAINED_LINES], *still_run[:_EXPLAINED_LINES]}
     for_entries = graph.reach([graph.entries], closed={graph.script or graph.root})
     rows = []
     for line in lines:
-        saves, loaded = costs[line]
-        modules: list[int] = []
-        kept_by = needed = None
-        if line in explained:
-            worthwhile = saves.size(metric) >= max(MIB, loaded.size(metric) // 10)
-            modules = savings.saved_modules(line) if worthwhile else savings.loaded_modules(line)
-            if modules and not worthwhile:
-                kept_by, needed = _keeper(savings, line, modules, metric, for_entries)
-        rows.append(
-            Import(
-                file=line.source.file,
-                line=line.facts.line,
-                statement=line.facts.text,
-                modules=_named_modules(savings, line),
-                loaded=loaded.for_report(),
-                saves=saves.for_report(),
-                heaviest=heaviest_shares(graph.trace, modules, metric, line.source.file),
-                kept_by=kept_by,
-                needed_package=needed,
-                bypassed=line.node not in kept,
-            )
+        row = Import(
+            file=line.source.file,
+            line=line.facts.line,
+            statement=line.facts.text,
+            modules=_named_modules(savings, line),
+            loaded=loaded[line],
+            saves=saves[line],
+            bypassed=line.node not in kept,
         )
+        if line in explained:
+            row = _explained(row, savings, line, metric, for_entries)
+        rows.append(row)
     return tuple(rows)
+
+
+def _explained(
+    row: Import, savings: Savings, line: ImportNode, metric: Metric, for_entries: set[int]
+) -> Import:
+    """With the packages that the line saves. If it saves little: those it loads, and why."""
+    is_worthwhile = row.saves.size(metric) >= max(MIB, row.loaded.size(metric) // 10)
+    modules = savings.saved_modules(line) if is_worthwhile else savings.loaded_modules(line)
+    row = replace(row, heaviest=heaviest_shares(savings.graph.trace, modules, metric, row.file))
+    if is_worthwhile or not modules:
+        return row
+    kept_by, needed_package = _keeper(savings, line, modules, metric, for_entries)
+    return replace(row, kept_by=kept_by, needed_package=needed_package)
 
 
 def blame_statements(savings: Savings, metric: Metric) -> tuple[Work, ...]:

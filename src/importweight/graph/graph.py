@@ -18,7 +18,7 @@ import rustworkx
 
 from importweight.graph.nodes import ImportNode, Name, StatementNode
 from importweight.model.cost import Cost, Metric
-from importweight.model.facts import SourceFile
+from importweight.model.facts import ImportLine, SourceFile
 from importweight.model.trace import INTERPRETER, SCRIPT, Edge, Entry, Trace
 from importweight.source.code import BindingKey, Code, Reached, absolute, keyed
 
@@ -41,6 +41,7 @@ class Graph:
         self.steps: dict[tuple[str, int], StatementNode] = {}
         self.modules_of: dict[str, list[int]] = defaultdict(list)
         self._add_statements()
+        self._add_implied_imports()
         self._add_imports()
         self._add_uses()
 
@@ -224,34 +225,45 @@ class Graph:
                 self.modules_of[module.file].append(node)
         for file, modules in self.modules_of.items():
             source = self.code.files[file]
-            around = {}  # Workers can skip a block of the script's, with the imports in it.
-            for statement in source.statements:
-                if statement.calls or statement.kind == "work" or self.script in modules:
-                    gate = self._add(*modules)
-                    step = StatementNode(source, statement, gate, self._add(gate))
-                    self.steps[file, statement.line] = step
-                    if self.script in modules and statement.has_imports:
-                        around.update(
-                            dict.fromkeys(range(statement.line, statement.end_line + 1), step)
-                        )
+            blocks = self._add_steps(source, modules)
             for facts in source.imports:
-                node = (
-                    self._add(around[facts.line].node)
-                    if facts.line in around
-                    else self._add(*modules)
-                )
-                names = []
-                for key, binding in keyed(source, facts):
-                    gate = self._add(node)
-                    names.append(Name(key, source, facts, binding, gate, self._add(gate)))
-                self.names.update((name.key, name) for name in names)
-                self.lines[file, facts.line] = ImportNode(source, facts, node, tuple(names))
-        for each in self.trace.statements:
-            if costly := self.steps.get((self.trace.modules[each.module].file or "", each.line)):
-                self.costs[each.module] -= each.own
-                self.costs[costly.node] = self.cost([costly.node]) + each.own
+                block = blocks.get(facts.line)
+                self._add_line(source, facts, parents=[block.node] if block else modules)
+        self._move_costs_to_steps()
 
-    def _add_imports(self) -> None:
+    def _add_steps(self, source: SourceFile, modules: list[int]) -> dict[int, StatementNode]:
+        """Returns, by line, the script's blocks that hold imports. Those are skipped with them."""
+        is_script = self.script in modules
+        blocks: dict[int, StatementNode] = {}
+        for statement in source.statements:
+            # Outside the script, only a statement that can load or allocate something needs a node.
+            if not (is_script or statement.calls or statement.kind == "work"):
+                continue
+            gate = self._add(*modules)
+            step = StatementNode(source, statement, gate, self._add(gate))
+            self.steps[source.file, statement.line] = step
+            if is_script and statement.has_imports:
+                blocks.update(dict.fromkeys(range(statement.line, statement.end_line + 1), step))
+        return blocks
+
+    def _add_line(self, source: SourceFile, facts: ImportLine, parents: list[int]) -> None:
+        node = self._add(*parents)
+        names = []
+        for key, binding in keyed(source, facts):
+            gate = self._add(node)
+            self.names[key] = Name(key, source, facts, binding, gate, self._add(gate))
+            names.append(self.names[key])
+        self.lines[source.file, facts.line] = ImportNode(source, facts, node, tuple(names))
+
+    def _move_costs_to_steps(self) -> None:
+        """What a statement allocated was measured as a part of its module's own cost."""
+        for each in self.trace.statements:
+            if step := self.steps.get((self.trace.modules[each.module].file or "", each.line)):
+                self.costs[each.module] -= each.own
+                self.costs[step.node] = self.cost([step.node]) + each.own
+
+    def _add_implied_imports(self) -> None:
+        """Those that no statement makes: what a worker starts with, and each module's package."""
         self.successors[self.root] += [self.interpreter, self.entries]
         for node, module in enumerate(self.trace.modules):
             if module.parent == INTERPRETER:
@@ -259,36 +271,40 @@ class Graph:
             package = self.module_named(module.name.rpartition(".")[0])
             if package is not None:
                 self.successors[node].append(package)
+
+    def _add_imports(self) -> None:
+        """An import in the user's code starts at its statement, and any other at its module."""
         ours = {node: file for file, nodes in self.modules_of.items() for node in nodes}
         by_line: dict[ImportNode, list[Edge]] = defaultdict(list)
         for edge in self.trace.edges:
-            importer = edge.importer
-            if importer in ours:
-                statement = self.statement_at(ours[importer], edge.line)
-                if isinstance(statement, ImportNode):
-                    by_line[statement].append(edge)
-                    continue
-                importer = statement.node if statement else importer
-            elif importer == INTERPRETER:
-                continue
-            self.successors[importer if importer >= 0 else self.entries].append(edge.imported)
+            file = ours.get(edge.importer)
+            statement = self.statement_at(file, edge.line) if file else None
+            if isinstance(statement, ImportNode):
+                by_line[statement].append(edge)
+            elif statement:
+                self.successors[statement.node].append(edge.imported)
+            elif edge.importer >= 0:
+                self.successors[edge.importer].append(edge.imported)
+            elif edge.importer != INTERPRETER:  # Unpickling the entries, or their work.
+                self.successors[self.entries].append(edge.imported)
         for line, edges in by_line.items():
             self._share_out(line, edges)
 
     def _share_out(self, line: ImportNode, edges: list[Edge]) -> None:
         """Give each edge to the names of the line that cause it, or to all if that is unclear."""
-        named = {edge.imported for edge in edges if edge.name}
+        reached_by_name = {edge.imported for edge in edges if edge.name}
         for edge in edges:
-            target = self.trace.modules[edge.imported].name
-            owners = [
-                name
-                for name in line.names
-                if (edge.name and edge.name == name.binding.attribute)
-                or (not edge.name and f"{name.binding.target}.".startswith(f"{target}."))
-            ]
-            if owners or edge.name or edge.imported not in named:
-                for name in owners or line.names:
-                    self.successors[name.node].append(edge.imported)
+            owners = [name for name in line.names if self._causes(name, edge)]
+            if not owners and not edge.name and edge.imported in reached_by_name:
+                continue  # Another edge says which name leads there.
+            for name in owners or line.names:
+                self.successors[name.node].append(edge.imported)
+
+    def _causes(self, name: Name, edge: Edge) -> bool:
+        if edge.name:
+            return edge.name == name.binding.attribute
+        module = self.trace.modules[edge.imported].name
+        return f"{name.binding.target}.".startswith(f"{module}.")
 
     def _add_uses(self) -> None:
         sent = [entry for entry in self.trace.entries if entry.role not in ("rank", "candidate")]

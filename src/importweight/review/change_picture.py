@@ -19,47 +19,65 @@ _CONTEXT = 3  # The heaviest groups that did not change give the picture its sca
 def outline_change(old: Trace, new: Trace, metric: Metric, view: View) -> Picture:
     focus = view.focus and _in_either(old, new, view.focus, "--focus")
     expanded = [_in_either(old, new, each, "--expand") for each in view.expand]
-    was, now = (group_modules(t, metric, expanded, [focus] if focus else []) for t in (old, new))
-    was = _with_script_of(was, now)
-    growth = {name: _size(now, name) - _size(was, name) for name in {**was.groups, **now.groups}}
-    worker, before = (trace.worker.for_report().size(metric) for trace in (new, old))
-    smallest = view.smallest(max(worker, before))
-    names = [name for name in growth if not focus or _concerns(was, now, name, focus)]
-    changed = [
-        name
-        for name in sorted(names, key=lambda name: -abs(growth[name]))
-        if _change(was, now, name) and abs(growth[name]) >= smallest
-    ]
-    same = [n for n in names if _size(now, n) >= smallest and not _change(was, now, n)]
-    same.sort(key=lambda name: -_size(now, name))
-    script = [now.names[node] for node, each in enumerate(new.modules) if each.name == SCRIPT]
-    focused = [name for name in names if focus and is_within(name, focus)][:1]
+    apart = [focus] if focus else []
+    now = group_modules(new, metric, expanded, apart)
+    was = _with_script_of(group_modules(old, metric, expanded, apart), now)
+    worker = new.worker.for_report().size(metric)
+    before = old.worker.for_report().size(metric)
 
     past, present = Outline(was, view.most - 1), Outline(now, view.most - 1)
     past.shown = present.shown  # One budget, and one box for what is in both.
-    for rank, name in enumerate([*script, *focused, *changed, *same[:_CONTEXT]]):
-        if len(present.shown) < present.room:
-            gone = name not in now.groups or (growth[name] < 0 and name in changed)
-            (past if gone else present).take(name, whole=rank <= _CONTEXT)
-    for name in [each for each in present.shown if each in now.groups]:
-        present.take(name)
+    _fill(past, present, focus, smallest=view.smallest(max(worker, before)))
 
     boxes = {box.name: box for box in past.boxes()}
     boxes.update((box.name, box) for box in present.boxes() if box.name in now.groups)
     others = others_box(now, present.shown, worker)
     rest = others.size - others_box(was, present.shown, before).size
+    if abs(rest) >= NOTABLE_CHANGE:
+        others = replace(others, growth=rest)
     return Picture(
         script=new.target.file or new.target.label,
         metric=metric,
         worker=worker,
         before=before,
-        boxes=(
-            *(_marked(box, was, now) for box in boxes.values()),
-            replace(others, growth=rest if abs(rest) >= NOTABLE_CHANGE else 0),
-        ),
+        boxes=(*(_marked(box, was, now) for box in boxes.values()), others),
         arrows=tuple(_arrows(past, present)),
         focus=view.focus,
     )
+
+
+def _fill(past: Outline, present: Outline, focus: str | None, smallest: int) -> None:
+    """Give a box to the script, the focus, what changed most, and a few heavy groups for scale."""
+    was, now = past.grouping, present.grouping
+    names = list({**was.groups, **now.groups})
+    focused = []
+    if focus:
+        names = [name for name in names if _concerns(was, now, name, focus)]
+        focused = [name for name in names if is_within(name, focus)][:1]
+    growth = {name: _size(now, name) - _size(was, name) for name in names}
+    changed = [name for name in names if _change(was, now, name) and abs(growth[name]) >= smallest]
+    changed.sort(key=lambda name: -abs(growth[name]))
+    same = [name for name in names if not _change(was, now, name) and _size(now, name) >= smallest]
+    same.sort(key=lambda name: -_size(now, name))
+    script = filter(None, [_script_of(now)])
+
+    for rank, name in enumerate([*script, *focused, *changed, *same[:_CONTEXT]]):
+        if len(present.shown) >= present.room:
+            break
+        # What went or shrank is explained by the way on which it used to come.
+        has_shrunk = name in changed and growth[name] < 0
+        side = past if has_shrunk or name not in now.groups else present
+        side.take(name, whole=rank <= _CONTEXT)
+    # A box that the old worker brought in still needs its arrows in the new one.
+    for name in [each for each in present.shown if each in now.groups]:
+        present.take(name)
+
+
+def _script_of(grouping: Grouping) -> str | None:
+    for node, module in enumerate(grouping.trace.modules):
+        if module.name == SCRIPT:
+            return grouping.names[node]
+    return None
 
 
 def _in_either(old: Trace, new: Trace, typed: str, option: str) -> str:
@@ -69,10 +87,7 @@ def _in_either(old: Trace, new: Trace, typed: str, option: str) -> str:
 
 def _with_script_of(was: Grouping, now: Grouping) -> Grouping:
     """The two scripts share a box, even under different file names."""
-    old, new = (
-        next((g.names[n] for n, each in enumerate(g.trace.modules) if each.name == SCRIPT), None)
-        for g in (was, now)
-    )
+    old, new = _script_of(was), _script_of(now)
     if old is None or new is None or new in was.groups:
         return was
     groups = {new if name == old else name: group for name, group in was.groups.items()}
@@ -107,23 +122,28 @@ def _arrows(past: Outline, present: Outline) -> Iterator[Arrow]:
     before, after = past.arrows(), present.arrows()
     had, has = _imports(was), _imports(now)
 
-    def is_missing(arrow: Arrow, imports: set[Pair], other: Grouping) -> bool:
-        if arrow.importer in ORIGINS.values() or arrow.imported not in other.groups:
-            return arrow.imported not in other.groups
-        return (arrow.importer, (*arrow.via, arrow.imported)[0]) not in imports
-
     def matters(arrow: Arrow) -> bool:
         return arrow.loads or _change(was, now, arrow.imported) is not None
 
     for arrow in filter(matters, after.values()):
-        yield replace(arrow, change="gained") if is_missing(arrow, had, was) else arrow
+        yield replace(arrow, change="gained") if _is_missing(arrow, had, was) else arrow
     for pair, arrow in before.items():
         if pair in after or not matters(arrow):
             continue
-        if is_missing(arrow, has, now):
+        if _is_missing(arrow, has, now):
             yield replace(arrow, change="lost")
         elif arrow.loads:
             yield arrow
+
+
+def _is_missing(arrow: Arrow, imports: set[Pair], other: Grouping) -> bool:
+    """True if the `other` worker, which makes these `imports`, has no such arrow."""
+    if arrow.imported not in other.groups:
+        return True
+    if arrow.importer in ORIGINS.values():  # An origin is no module, and makes no imports.
+        return False
+    first_step = arrow.via[0] if arrow.via else arrow.imported
+    return (arrow.importer, first_step) not in imports
 
 
 def _imports(grouping: Grouping) -> set[Pair]:

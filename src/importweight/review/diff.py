@@ -120,10 +120,14 @@ def _culprit(trace: Trace, path: list[int], other: _Contents) -> tuple[int | Non
 
     If there is none, the last such import, and False.
     """
-    modules = [trace.modules[node] for node in path]
-    ours = [at for at in range(1, len(path)) if modules[at - 1].first_party]
-    novel = [at for at in ours if (modules[at - 1].name, modules[at].name) not in other.imports]
-    return (novel[0], True) if novel else (ours[-1] if ours else None, False)
+    last = None
+    for at in range(1, len(path)):
+        importer, imported = trace.modules[path[at - 1]], trace.modules[path[at]]
+        if importer.first_party:
+            if (importer.name, imported.name) not in other.imports:
+                return at, True
+            last = at
+    return last, False
 
 
 def _statement(trace: Trace, file: str | None, line: int | None) -> str | None:

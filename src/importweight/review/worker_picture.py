@@ -22,6 +22,7 @@ from importweight.wording import describe_failure
 MOST_BOXES = 30
 _BRANCH_SHARE = 0.1  # Of the avoidable weight: with this much, a group ends a heavy chain too.
 _MOST_BRANCHES = 3
+_MOST_ENTRIES = 3
 
 
 @dataclasses.dataclass(frozen=True)
@@ -85,7 +86,8 @@ def outline_worker(savings: Savings, metric: Metric, view: View) -> Picture:
 
 def _is_moot(pair: Pair, needed: dict[str, int]) -> bool:
     """One more import of what the entries need anyway, by a module that they do not."""
-    return pair[1] in needed and pair[0] not in needed
+    importer, imported = pair
+    return imported in needed and importer not in needed
 
 
 def _choose(
@@ -93,29 +95,39 @@ def _choose(
 ) -> list[list[str]]:
     """Fill the outline, and return the heavy chains."""
     graph, grouping = savings.graph, outline.grouping
-    groups, smallest = grouping.groups, view.smallest(graph.trace.worker.size(metric))
     chains = [outline.take(name, whole=True) for name in _heavy_ends(graph, grouping, metric)]
-    homes = [graph.script, *(graph.index.get(e.module) for e in graph.trace.known_entries)]
-    for node in homes[:4]:
+    entries = graph.trace.known_entries[:_MOST_ENTRIES]
+    for node in [graph.script, *(graph.index.get(entry.module) for entry in entries)]:
         if node is not None:
             outline.take(grouping.names[node])
+    for name in _by_interest(savings, grouping, cuts, view, metric):
+        if len(outline.shown) < outline.room:
+            outline.take(name)
+    return chains
+
+
+def _by_interest(
+    savings: Savings, grouping: Grouping, cuts: list[Pair], view: View, metric: Metric
+) -> list[str]:
+    """Expanded parts, heavy groups and the ends of cuts each get a third before any gets more."""
+    groups = grouping.groups
+    smallest = view.smallest(savings.graph.trace.worker.size(metric))
+    third = view.most // 3
 
     def loaded(name: str) -> int:
         return savings.loading.total(groups[name].head).size(metric)
 
-    by_size = [
-        n for n in sorted(groups, key=lambda n: -groups[n].size) if groups[n].size >= smallest
-    ]
-    ends = [name for pair in sorted(cuts, key=lambda pair: -loaded(pair[1])) for name in pair]
-    ours = sorted((n for n in groups if groups[n].first_party), key=lambda n: -loaded(n))
-    if view.min_size is not None:
-        ours = [name for name in ours if loaded(name) >= smallest]
-    third = view.most // 3
     parts = [name for package in view.expand for name in _parts(grouping, package, view)[:third]]
-    for name in [*parts, *by_size[:third], *ends[:third], *by_size[third:], *ends[third:], *ours]:
-        if len(outline.shown) < outline.room:
-            outline.take(name)
-    return chains
+    heavy = [name for name in groups if groups[name].size >= smallest]
+    heavy.sort(key=lambda name: -groups[name].size)
+    ends: list[str] = []
+    for importer, imported in sorted(cuts, key=lambda pair: -loaded(pair[1])):
+        ends += [importer, imported]
+    ours = [name for name in groups if groups[name].first_party]
+    ours.sort(key=lambda name: -loaded(name))
+    if view.min_size is not None:  # Otherwise the user's files fill what room is left.
+        ours = [name for name in ours if loaded(name) >= smallest]
+    return [*parts, *heavy[:third], *ends[:third], *heavy[third:], *ends[third:], *ours]
 
 
 def _parts(grouping: Grouping, package: str, view: View) -> list[str]:
@@ -156,9 +168,17 @@ def _choose_around(
         if len({*way, *outline.shown}) <= outline.room * 2 // 3:
             outline.shown.update(dict.fromkeys(way))
             pairs += [pair for pair in pairwise(way) if pair[0] != pair[1]]
+    _take_what_it_loads(outline, targets, view, metric)
+    # The outline draws the user's own imports by itself.
+    arrows = [Arrow(a, b, loads=False) for a, b in pairs if not groups[a].first_party]
+    return [chain], arrows
+
+
+def _take_what_it_loads(outline: Outline, targets: list[int], view: View, metric: Metric) -> None:
+    names, groups = outline.grouping.names, outline.grouping.groups
     below = set(targets)
     brought: Counter[str] = Counter()
-    for node, module in enumerate(graph.trace.modules):
+    for node, module in enumerate(outline.grouping.trace.modules):
         if node in below or module.parent in below:
             below.add(node)
             brought[names[node]] += module.own.size(metric)
@@ -166,7 +186,6 @@ def _choose_around(
     for name, size in brought.most_common(outline.room):
         if size >= smallest and groups[name].head in below:
             outline.take(name)
-    return [chain], [Arrow(*pair, loads=False) for pair in pairs if not groups[pair[0]].first_party]
 
 
 def _needed(graph: Graph, grouping: Grouping, metric: Metric) -> dict[str, int]:
