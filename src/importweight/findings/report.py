@@ -1,6 +1,6 @@
 """From a Trace to its Report."""
 
-from msgspec.structs import astuple, replace
+from msgspec.structs import replace
 
 from importweight.findings.detectors import (
     copy_on_read,
@@ -39,6 +39,7 @@ from importweight.graph.projection import Question, choose_metric, project
 from importweight.graph.savings import Savings
 from importweight.graph.script_use import workers_import_script
 from importweight.model.cost import Cost
+from importweight.model.findings import Finding
 from importweight.model.report import Report, Worker
 from importweight.model.trace import Trace
 from importweight.plan.lean_estimate import with_lean_outlook
@@ -87,20 +88,15 @@ def make_report(
     metric = choose_metric(trace, question.metric)
     is_script_unused = planner is None and not workers_import_script(trace)
     planner = planner or Planner(savings, metric, Rules())
+    floor_parts = tuple(divide_floor(graph, metric))
     plan = write_plan(planner)
     if is_script_unused:  # No edit to it, and no import that it skips, saves a worker anything.
         plan = replace(plan, edits=(), refused=(), worker=trace.worker.for_report())
     if verified is not None:
         plan = replace(plan, worker=verified.for_report(), verified=True)
     plan = replace(plan, max_workers=project(trace, question, plan.worker).max_workers)
-    if planner.rules.style == "skip" and trace.complete and not is_script_unused:
-        local = graph.cost_with(
-            Planner(savings, metric, Rules(style="local", dropped=planner.rules.dropped)).kept
-        ).for_report()
-        if graph.cost_with(planner.kept).size(metric) - local.size(metric) >= MIN_SAVING:
-            plan = replace(plan, local_worker=local)
-    floor_parts = tuple(divide_floor(graph, metric))
     if trace.complete and not is_script_unused:
+        plan = replace(plan, local_worker=_worker_in_local_style(savings, planner))
         plan = with_lean_outlook(plan, graph, metric, floor_parts)
     projection = project(trace, question)
     imports = blame_imports(savings, metric, planner.kept)
@@ -108,11 +104,7 @@ def make_report(
     evidence = Evidence(
         trace, question, metric, projection, planner, plan, imports, statements, trials
     )
-    found = (finding for rule in _CATALOGUE for finding in rule.find(evidence))
-    findings = [with_new_default(finding, trace.job) for finding in found]
-    measured = {finding.code for finding in findings if finding.severity == "error"}
-    findings[:0] = [e for e in (trace.job.diagnoses if trace.job else ()) if e.code not in measured]
-    private, commit, seconds = astuple(trace.worker.for_report())
+    cost = trace.worker.for_report()
     return Report(
         complete=trace.complete,
         failure=trace.failure,
@@ -124,14 +116,20 @@ def make_report(
         platform=trace.platform,
         entries=tuple(map(str, trace.known_entries)),
         metric=metric,
-        worker=Worker(private, commit, seconds, trace.shared_bytes, trace.module_count),
+        worker=Worker(
+            cost.private_bytes,
+            cost.commit_bytes,
+            cost.seconds,
+            trace.shared_bytes,
+            trace.module_count,
+        ),
         floor=graph.cost_with(graph.needed).for_report() if trace.known_entries else None,
         projection=projection,
         imports=imports,
         statements=statements,
         packages=find_packages(trace, metric),
         plan=plan,
-        findings=tuple(sorted(findings, key=lambda each: _SEVERITIES.index(each.severity))),
+        findings=_find(evidence),
         groups=trace.job.groups if trace.job else (),
         floor_parts=floor_parts,
         floor_dll_bytes=unavoidable_dll_data(graph) if metric == "commit" else 0,
@@ -140,3 +138,25 @@ def make_report(
         advice=tuple(advise(trace, question)),
         unseen_loaders=trace.job.unseen_loaders if trace.job else (),
     )
+
+
+def _worker_in_local_style(savings: Savings, planner: Planner) -> Cost | None:
+    """A worker after `fix --style local`, if that is notably lighter than the plan's."""
+    if planner.rules.style != "skip":
+        return None
+    graph, metric = savings.graph, planner.metric
+    local = Planner(savings, metric, Rules(style="local", dropped=planner.rules.dropped))
+    worker = graph.cost_with(local.kept).for_report()
+    saving = graph.cost_with(planner.kept).size(metric) - worker.size(metric)
+    return worker if saving >= MIN_SAVING else None
+
+
+def _find(evidence: Evidence) -> tuple[Finding, ...]:
+    """The most severe first."""
+    job = evidence.trace.job
+    found = [with_new_default(each, job) for rule in _CATALOGUE for each in rule.find(evidence)]
+    if job:
+        # What was read from the job's output gives way to an error that was measured.
+        measured = {each.code for each in found if each.severity == "error"}
+        found = [each for each in job.diagnoses if each.code not in measured] + found
+    return tuple(sorted(found, key=lambda each: _SEVERITIES.index(each.severity)))

@@ -45,27 +45,40 @@ def _who_needs(projection: Projection) -> str:
 def describe_total(projection: Projection) -> str:
     """How the total adds up."""
     ranks, parent = projection.ranks, format_size(projection.parent_bytes)
-    parts = [
-        f"{ranks * projection.workers:,} × {format_size(projection.worker_bytes)} for the workers",
-        f"{parent} for the parent" if ranks == 1 else f"{ranks:,} × {parent} for the ranks",
-    ]
-    parts += [f"{format_size(projection.shared_bytes)} shared"] if projection.shared_bytes else []
+    workers = ranks * projection.workers
+    parts = [f"{workers:,} × {format_size(projection.worker_bytes)} for the workers"]
+    if ranks == 1:
+        parts.append(f"{parent} for the parent")
+    else:
+        parts.append(f"{ranks:,} × {parent} for the ranks")
+    if projection.shared_bytes:
+        parts.append(f"{format_size(projection.shared_bytes)} shared")
     return f"That is {series(parts)}."
 
 
 def describe_fit(projection: Projection) -> str:
-    most = f"{projection.max_workers:,}" + (" a rank" if projection.ranks > 1 else "")
     if projection.verdict == "unknown":
         return "Whether they fit is unknown."
-    if projection.verdict == "fits" and 0 < projection.max_workers < projection.workers:
-        return f"They fit in memory, but pools on Windows allow only {most}."
-    if projection.verdict == "fits" and has_ample_room(projection, projection.max_workers):
-        # Whoever sets a limit asks how many fit, unless the answer is more than anyone starts.
-        is_asked = projection.limit_source == "limit" and projection.max_workers <= _USUAL_MOST
-        return "Memory is not the limit." + f" At most {most} can fit." * is_asked
+    most = f"{projection.max_workers:,}"
+    if projection.ranks > 1:
+        most += " a rank"
     if projection.verdict == "fits":
+        return _describe_room(projection, most)
+    if projection.max_workers:
+        return f"At most {most} can fit."
+    return "Not even one can fit."
+
+
+def _describe_room(projection: Projection, most: str) -> str:
+    # Memory holds them all, so a lower maximum can only be the pool's own.
+    if 0 < projection.max_workers < projection.workers:
+        return f"They fit in memory, but pools on Windows allow only {most}."
+    if not has_ample_room(projection, projection.max_workers):
         return f"There is room for {most}."
-    return f"At most {most} can fit." if projection.max_workers else "Not even one can fit."
+    # Whoever sets a limit asks how many fit, unless the answer is more than anyone starts.
+    if projection.limit_source == "limit" and projection.max_workers <= _USUAL_MOST:
+        return f"Memory is not the limit. At most {most} can fit."
+    return "Memory is not the limit."
 
 
 def has_ample_room(projection: Projection, most: int) -> bool:
@@ -78,10 +91,15 @@ def has_ample_room(projection: Projection, most: int) -> bool:
 
 def describe_unseen(loaders: Sequence[UnseenLoader]) -> str:
     """Empty if no loader is thought to be missing."""
-    places = [place(each.file, each.line) for each in loaders if each.file]
     if not loaders:
         return ""
-    which = f"the loader{'s' * (len(places) > 1)} at {series(places, 3)}" if places else "a loader"
+    places = [place(each.file, each.line) for each in loaders if each.file]
+    if not places:
+        which = "a loader"
+    elif len(places) == 1:
+        which = f"the loader at {places[0]}"
+    else:
+        which = f"the loaders at {series(places, 3)}"
     return (
         f"The total may be too low: the job was stopped before {which} had started workers. "
         "--workers counts those of all loaders together, and --results lets the job go further."
