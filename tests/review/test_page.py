@@ -12,6 +12,7 @@ import importweight
 from importweight.graph.graph import Graph
 from importweight.graph.projection import Question, project
 from importweight.model.machine import PagingFile
+from importweight.model.trace import Entry
 
 
 @pytest.fixture
@@ -323,6 +324,15 @@ def test_an_incomplete_page_never_says_fits(saved, visit):
 def test_a_script_without_imports_has_nothing_to_tick(saved, visit):
     saved.write(train=GUARD)
     assert visit(source="train.py").get_by_text("None of your lines leads").is_visible()
+
+
+def test_workers_that_never_import_the_script_get_no_plan_and_no_ticks(saved, visit):
+    with_joblib = Entry("joblib", role="runtime")
+    alter(saved, lambda trace: replace(trace, entries=(*trace.entries, with_joblib)))
+    page = visit()
+    assert page.get_by_text("These workers do not import the script").is_visible()
+    assert page.locator("#choices input").count() == 0
+    assert "Let workers skip" not in page.inner_text("#verdict")
 
 
 def test_a_notebook_is_refused_with_the_command_that_runs_it(saved):

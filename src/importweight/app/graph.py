@@ -10,6 +10,7 @@ from importweight.findings.doubts import run_command
 from importweight.graph.graph import Graph
 from importweight.graph.projection import choose_metric
 from importweight.graph.savings import Savings
+from importweight.graph.script_use import workers_import_script
 from importweight.model.cost import Metric
 from importweight.model.errors import UsageError
 from importweight.model.picture import Picture
@@ -82,7 +83,9 @@ def _page(savings: Savings, metric: Metric, script: ChosenScript) -> bytes:
     from importweight.review.exploration import explore
 
     planner = Planner(savings, metric, Rules())
-    report = make_report(savings, script.question, planner)
+    # A report that is given a planner shows its edits, even where no worker imports the script.
+    has_plan = workers_import_script(savings.graph.trace)
+    report = make_report(savings, script.question, planner if has_plan else None)
     run = "" if report.plan.certain else run_command(savings.graph.trace)
     exploration = explore(savings, planner, script.question)
     page = render_page(report, exploration, run or script.command_line("fix"))

@@ -89,6 +89,8 @@ class WithoutLean(Struct, frozen=True):
 class Exploration(Struct, frozen=True):
     tree: tuple[Branch, ...]
     packages: tuple[Holding, ...]
+    imports_script: bool
+    """False for workers such as joblib's, to which no line of the script costs anything."""
     choices: tuple[Choice, ...]
     more_choices: int
     """How many were left out for room."""

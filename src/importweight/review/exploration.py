@@ -4,6 +4,7 @@ from collections.abc import Iterator
 
 from importweight.graph.projection import Question, exceeds_process_limit, project
 from importweight.graph.savings import Savings
+from importweight.graph.script_use import workers_import_script
 from importweight.graph.worker_counts import most_workers
 from importweight.model.cost import Metric
 from importweight.model.exploration import (
@@ -30,12 +31,14 @@ def explore(savings: Savings, planner: Planner, question: Question) -> Explorati
     trace = graph.trace
     grouping = group_modules(trace, metric)
     needed = find_needed(planner)
-    choices = find_choices(savings, planner, needed)
+    imports_script = workers_import_script(trace)
+    choices = find_choices(savings, planner, needed) if imports_script else []
     room = max(MOST_CHOICES, sum(choice.planned for choice in choices))
     offered = {(choice.file, choice.line) for choice in choices}
     return Exploration(
         tree=tuple(_tree(grouping, metric)),
         packages=tuple(sorted(_holdings(grouping), key=lambda each: (-each.size, each.name))),
+        imports_script=imports_script,
         choices=tuple(choices[:room]),
         more_choices=len(choices[room:]),
         light_lines=len(graph.lines.keys() - offered),
