@@ -5,7 +5,6 @@ the same calls from Python 3.8 on, but neither their results nor the writes that
 would run for every frame that the tracer looks at.
 """
 
-import builtins
 import io
 import os
 import stat
@@ -17,17 +16,20 @@ if TYPE_CHECKING:
 
 _os_open, _close = os.open, os.close
 _NOT_FILES = ("/proc/", "/sys/")
+_DEVICE = "\\\\.\\"  # On Windows. Merely to look at a pipe would connect to it.
 _SAVERS = ("torch.serialization", "torch.jit", "torch")  # Their `save` writes from C++.
 
 
 def install(probe: "Any") -> None:
     hooks = FileHooks(probe)
-    stand_in = StandIn(open, "io", hooks.open)
-    vars(builtins)["open"] = vars(io)["open"] = stand_in
+    _replace_open(StandIn(open, "io", hooks.open))
     vars(io)["FileIO"] = hooks.file_class
     for name, probed in hooks.os_functions().items():
         _replace_in_os(name, probed)
     _after_each_import(lambda module: probe.file_objects.watch_saving(hooks, module))
+    if sys.platform == "win32":
+        # From Python 3.12 on, shutil copies in native code if it finds this.
+        vars(__import__("_winapi")).pop("CopyFile2", None)
 
 
 class StandIn:
@@ -48,6 +50,15 @@ class StandIn:
 
     def __repr__(self) -> str:
         return repr(self.__wrapped__)
+
+
+def _replace_open(stand_in: StandIn) -> None:
+    """Modules such as bz2 keep a reference of their own, and a .pth file may have loaded them."""
+    for name, module in list(sys.modules.items()):
+        # importlib reads through _io, and must stay quick.
+        members = vars(module) if type(module) is type(sys) and name != "_io" else {}
+        for key in [key for key, value in members.items() if value is stand_in.__wrapped__]:
+            members[key] = stand_in
 
 
 def _replace_in_os(name: str, probed: "Any") -> None:
@@ -122,7 +133,7 @@ class FileHooks:
         """The full path, past any link. None for what needs no protection, or is no path."""
         try:
             path: str = os.fsdecode(given)
-            if not (path and self.journal.is_on()):
+            if not path or path.startswith(_DEVICE) or not self.journal.is_on():
                 return None
             path = str(self.full_path(path, folder, follow))
         except (OSError, TypeError, ValueError):

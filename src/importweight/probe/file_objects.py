@@ -3,6 +3,7 @@
 import _io
 import io
 import os
+from abc import ABCMeta
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -39,11 +40,14 @@ def open_for_writing(
         layer = (io.BufferedRandom if "+" in mode else io.BufferedWriter)(raw, size)
         if is_text:
             by_line = buffering == 1 or (buffering < 0 and raw.isatty())
-            handle, raw._handle = raw._handle, None  # Choosing an encoding asks for fileno().
+            handle, raw._importweight = (
+                raw._importweight,
+                None,
+            )  # Choosing an encoding asks for fileno().
             try:
                 layer = io.TextIOWrapper(layer, encoding, errors, newline, by_line)
             finally:
-                raw._handle = handle
+                raw._importweight = handle
             layer.mode = mode
         return layer
     except BaseException:
@@ -54,42 +58,42 @@ def open_for_writing(
 def file_class(hooks: "Any") -> "Any":
     """Stands in for `io.FileIO`."""
 
-    class LikeFileIO(type):
+    class LikeFileIO(ABCMeta):
         def __instancecheck__(cls, instance: object) -> bool:
             if cls is FileIO:
                 return isinstance(instance, _FileIO)
-            return type.__instancecheck__(cls, instance)
+            return ABCMeta.__instancecheck__(cls, instance)
 
     def open_descriptor(path: "Any", flags: int) -> int:
         return int(hooks.os_open(_os_open, path, flags, 0o666))
 
-    class FileIO(_io.FileIO, metaclass=LikeFileIO):  # type: ignore[metaclass]
+    class FileIO(_io.FileIO, metaclass=LikeFileIO):
         __module__, __qualname__ = "io", "FileIO"
-        _handle: "Any" = None
+        _importweight: "Any" = None  # Its Handle, under a name that no subclass will use.
 
         def __init__(
             self, file: "Any", mode: str = "r", closefd: bool = True, opener: "Any" = None
         ) -> None:
             _FileIO.__init__(self, file, mode, closefd, opener or open_descriptor)
-            self._handle = hooks.handle_of(_FileIO.fileno(self))
+            self._importweight = hooks.handle_of(_FileIO.fileno(self))
 
         def write(self, data: "Any") -> int:
-            if self._handle:
-                self._handle.before_write(data)
+            if self._importweight:
+                self._importweight.before_write(data)
             return _FileIO.write(self, data)
 
         def truncate(self, size: "int | None" = None) -> int:
-            if self._handle:
-                self._handle.before_truncate(self.tell() if size is None else size)
+            if self._importweight:
+                self._importweight.before_truncate(self.tell() if size is None else size)
             return _FileIO.truncate(self, size)
 
         def fileno(self) -> int:
-            if self._handle:
-                self._handle.expose()
+            if self._importweight:
+                self._importweight.expose()
             return _FileIO.fileno(self)
 
         def close(self) -> None:
-            handle, self._handle = self._handle, None
+            handle, self._importweight = self._importweight, None
             if handle and self.closefd:
                 hooks.handles.pop(handle.descriptor, None)
                 handle.close(lambda: _FileIO.close(self))

@@ -16,8 +16,9 @@ if TYPE_CHECKING:
 # Bound now, because we replace some of them, and libraries such as gevent replace others.
 _access, _close, _open, _unlink, _write = os.access, os.close, os.open, os.unlink, os.write
 _getpid, _getppid, _lseek, _urandom = os.getpid, os.getppid, os.lseek, os.urandom
+_ftruncate, _read = os.ftruncate, os.read
 _RLock = vars(_thread)["RLock"]
-_APPEND = os.O_WRONLY | os.O_APPEND | getattr(os, "O_BINARY", 0)
+_APPEND = os.O_RDWR | os.O_APPEND | getattr(os, "O_BINARY", 0)
 _MARSHAL_VERSION = 2  # Every supported Python reads it.
 
 FOLDER = "files"
@@ -76,6 +77,9 @@ class Journal:
         self._moving = os.path.join(self.folder, "moving")
         self._turns: "dict[int, _Turn]" = {}
 
+    def exists(self) -> bool:
+        return _access(self._entries, 0)
+
     def is_on(self) -> bool:
         return _access(self._switch, 0)
 
@@ -120,6 +124,13 @@ class Journal:
         finally:
             turn.depth -= 1
             turn.among_threads.release()
+
+    def read(self) -> bytes:
+        """To open and close the file a second time would release the lock."""
+        with self:
+            descriptor = self._turn().descriptor
+            _lseek(descriptor, 0, os.SEEK_SET)
+            return b"".join(iter(lambda: _read(descriptor, 1 << 20), b""))
 
     def note(self, kind: str, **fields: "Any") -> str:
         """Returns the entry's id. It raises OSError on a full disk, which stops the change."""
@@ -174,8 +185,13 @@ class Journal:
 
 def _write_all(descriptor: int, value: "Any") -> None:
     data = marshal.dumps(value, _MARSHAL_VERSION)
-    while data:
-        data = data[_write(descriptor, data) :]
+    start = _lseek(descriptor, 0, os.SEEK_END)
+    try:
+        while data:
+            data = data[_write(descriptor, data) :]
+    except OSError:
+        _ftruncate(descriptor, start)  # Half an entry would make all later ones unreadable.
+        raise
 
 
 def _has_moved(source: str, target: str) -> bool:

@@ -13,7 +13,7 @@ _access, _chmod, _fstat, _lseek, _open = os.access, os.chmod, os.fstat, os.lseek
 _getpid, _FileIO = os.getpid, _io.FileIO
 _WRITING = os.O_WRONLY | os.O_RDWR
 _REMOVED_ON_CLOSE = getattr(os, "O_TEMPORARY", 0)
-_SMALL = 1 << 20  # A file up to this size is copied, which also undoes writes through a map.
+_SMALL = 1 << 20  # A file up to this size is copied whole, in case it is written to past us.
 _PIECE = 1 << 20
 _SAMPLE = 64
 

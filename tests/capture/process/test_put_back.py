@@ -5,6 +5,7 @@ import signal
 import subprocess
 import sys
 from contextlib import contextmanager
+from textwrap import dedent
 
 import psutil
 import pytest
@@ -156,7 +157,7 @@ import numpy, pathlib, torch
 numpy.save("a", numpy.arange(9999))
 torch.save(torch.ones(3), "b.pt")
 torch.serialization.save(obj=1, f=pathlib.Path("c.pt"))
-numpy.memmap("d.bin", mode="r+")[0] = 0
+numpy.ones(3).tofile("d.bin")
 numpy.savez("e", numpy.ones(3))
 assert torch.load("b.pt").sum() == 3 and numpy.load("a.npy")[-1] == 9998
 """
@@ -169,6 +170,33 @@ def test_a_file_that_native_code_changed_is_named(project):
     script = "import sqlite3\nsqlite3.connect('runs.db').execute('create table runs (loss)')"
     result = project.write({"runs.db": b""}, train=script + GUARD).run("train.py")
     assert "native code or another program changed runs.db" in result.err
+
+
+def test_a_small_file_that_changed_through_a_map_is_kept_in_both_versions(project):
+    script = "import mmap, time\nfile = open('train.log', 'r+b')\nview = mmap.mmap(file.fileno(), 0)\nview[:5] = b'EPOCH'\nview.flush()"
+    project.write(OLD, train=script + GUARD)
+    os.utime(project.root / "train.log", (1e9, 1e9))
+    assert "Kept both" in project.run("train.py").err
+    assert project.read("train.log.before-importweight") == "epoch 1\n"
+
+
+def test_the_stand_ins_behave_like_what_they_replace(project, python):
+    script = """
+        import io, os, pickle, shutil, typing
+        class Holder:
+            opener, remover = open, os.remove
+        class Raw(io.FileIO, io.RawIOBase):
+            pass
+        with Holder().opener("new.txt", "w") as file:
+            assert (file.name, file.mode) == ("new.txt", "w")
+            assert isinstance(file.buffer.raw, io.FileIO)
+        with open("new.txt", "rb", 0) as file:
+            assert isinstance(file, io.FileIO) and not isinstance(file, Raw)
+        Holder().remover("new.txt")
+        assert pickle.loads(pickle.dumps([open, os.remove, io.FileIO])) == [io.open, os.remove, io.FileIO]
+        assert shutil.rmtree.avoids_symlink_attacks == (os.name == "posix")
+    """
+    assert project.write(train=dedent(script) + GUARD).measure(python=python).failure is None
 
 
 @pytest.mark.parametrize("change", ["open('train.log', 'w')", "open('train.log', 'a')"])

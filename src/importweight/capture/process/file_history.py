@@ -34,6 +34,8 @@ class Item:
     most_size: int = 0
     """The most that the job's own writes can have made of it."""
     was_written: bool = False
+    is_edited: bool = False
+    """It was opened in a way that can write over its old bytes."""
     first_appended: bytes = b""
     """How the job's bytes begin, past the old end."""
     openings: set[tuple[str, int]] = field(default_factory=set)
@@ -59,7 +61,7 @@ class Item:
             # Native code may fill a file that began empty. No other is ever cut on a guess.
             may_grow = self.is_exposed and not (self.before and self.before.size)
             self.is_shared |= now.size > self.most_size and not may_grow
-        elif self.last_seen and not (self.is_exposed and self.saves):  # A map outlives its file.
+        elif self.last_seen:
             self.is_shared |= (now.size, now.mtime) != (self.last_seen.size, self.last_seen.mtime)
 
 
@@ -136,6 +138,8 @@ class FileHistory:
             item.most_size = before.size
         if isinstance(entry, journal.Open) and entry.purpose == "empty":
             item.most_size = 0
+        if isinstance(entry, journal.Open) and entry.purpose == "edit":
+            item.is_edited = True
         self._begin(entry, item)
 
     def _begin(self, entry: Note, item: Item) -> None:

@@ -11,7 +11,7 @@ import msgspec
 from msgspec import Struct
 
 from importweight.model.changed_files import ChangedFiles
-from importweight.probe.journal import ENTRIES, FOLDER, SWITCH
+from importweight.probe.journal import ENTRIES, FOLDER, SWITCH, Journal
 
 
 class FileStatus(Struct, frozen=True):
@@ -127,10 +127,9 @@ def start_journal(folder: Path) -> None:
     (folder / FOLDER / SWITCH).touch()
 
 
-def read_journal(folder: Path) -> list[Note]:
-    found = []
-    with suppress(OSError, EOFError, ValueError):  # A full disk may have cut the last one short.
-        data = io.BytesIO((folder / FOLDER / ENTRIES).read_bytes())
+def read_journal(journal: Journal) -> list[Note]:
+    found, data = [], io.BytesIO(journal.read())
+    with suppress(EOFError):
         while True:
             found.append(marshal.load(data))
     return msgspec.convert(found, list[Note])

@@ -10,6 +10,7 @@ import msgspec
 from importweight.capture.process.file_history import FileHistory
 from importweight.capture.process.interrupts import uninterrupted
 from importweight.capture.process.journal import (
+    Note,
     Store,
     Undone,
     outstanding,
@@ -33,38 +34,43 @@ def put_back(
     whole job, with what earlier calls did. `remove_new` also removes the files that they made.
     """
     journal = Journal(str(folder))
-    # Holding the journal settles a move in which a process died.
-    with suppress(OSError), journal:
-        pass
-    entries = read_journal(folder)
-    stores = {each.path for each in entries if isinstance(each, Store)}
-    files = ChangedFiles()
-    if changes := outstanding(entries, pids):
-        # Our own moves are noted as theirs, so that whoever finishes for us finds them too.
-        author = min(pids) if pids else 0
-        undoing = Undoing(FileHistory(changes), journal, author, stores, folder)
-        files = undoing.run(remove_new)
-    if pids is None:
-        for store in stores:
-            with suppress(OSError):  # It stays if it holds a file that we could not put back.
-                os.rmdir(store)
-    if entries:
-        with suppress(OSError):
-            undone = None if pids is None else list(pids)
-            journal.note("undone", pids=undone, files=msgspec.to_builtins(files))
+    if not journal.exists():
+        return ChangedFiles()
+    with journal:  # Two commands may find the same abandoned workspace.
+        notes = read_journal(journal)
+        files = _undo(journal, notes, pids, remove_new, folder)
     if pids is not None:
         return files
     whole = ChangedFiles()
-    for earlier in entries:
+    for earlier in notes:
         if isinstance(earlier, Undone):
             whole = whole.followed_by(earlier.files)
     return whole.followed_by(files)
 
 
+def _undo(
+    journal: Journal,
+    notes: list[Note],
+    pids: Collection[int] | None,
+    remove_new: bool,
+    folder: Path,
+) -> ChangedFiles:
+    stores = {each.path for each in notes if isinstance(each, Store)}
+    history = FileHistory(outstanding(notes, pids))
+    # Our own moves are noted as theirs, so that whoever finishes for us finds them too.
+    author = min(pids) if pids else 0
+    files = Undoing(history, journal, author, stores, folder).run(remove_new)
+    if pids is None:
+        for store in stores:
+            with suppress(OSError):  # It stays if it holds a file that we could not put back.
+                os.rmdir(store)
+    with suppress(OSError):
+        undone = None if pids is None else list(pids)
+        journal.note("undone", pids=undone, files=msgspec.to_builtins(files))
+    return files
+
+
 def clear_away(folder: Path) -> None:
     """Remove a workspace whose job is dead. Its journal must not go before it has been used."""
-    entries = read_journal(folder)
-    is_done = not entries or (isinstance(entries[-1], Undone) and entries[-1].pids is None)
-    if not is_done:
-        add_to_tally(put_back(folder))
+    add_to_tally(put_back(folder))
     remove_folder(folder)

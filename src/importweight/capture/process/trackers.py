@@ -19,6 +19,7 @@ def with_trackers_off(environment: Mapping[str, str], scratch: Path) -> dict[str
         "MLFLOW_TRACKING_URI": (scratch / "mlruns").as_uri(),
         "MLFLOW_ALLOW_FILE_STORE": "true",
         "COMET_START_ONLINE": "0",
+        "COMET_AUTO_LOG_DISABLE": "1",  # For a script that makes its `Experiment` directly.
         "COMET_OFFLINE_DIRECTORY": str(scratch / "comet"),
         "NEPTUNE_MODE": "offline",
         "NEPTUNE_DATA_DIRECTORY": str(scratch / "neptune"),

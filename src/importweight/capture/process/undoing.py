@@ -84,7 +84,9 @@ class Undoing:
                 self._retrying(lambda: _restore(item, before, path))
                 if item.origin and (item.was_written or item.saves or now.size != before.size):
                     self._put_back.add(name)
-            elif item.saves and item.was_written:
+                if item.is_edited and item.is_exposed and not _is_saved_whole(item, before):
+                    self._left_changed.add(name)
+            elif item.saves and (item.was_written or item.is_exposed):
                 copy = _free_name(name)
                 shutil.copyfile(path, copy)
                 _restore(item, before, copy)
@@ -97,8 +99,9 @@ class Undoing:
     def _is_only_ours(self, item: Item, before: FileStatus, now: FileStatus) -> bool:
         if item.is_shared or (now.size < before.size and not item.saves):
             return False
-        if item.openings and not (item.was_written or item.is_exposed):
-            return now.size == before.size and not item.saves
+        if item.is_edited and not item.was_written:
+            # Whoever changed it did so past us, as through a map, and may be another program.
+            return now.size == before.size and now.mtime == before.mtime
         if item.saves or now.size == before.size or (item.is_exposed and not before.size):
             return True
         # A program that writes at its own position goes over what the job appended.
@@ -304,6 +307,10 @@ def _restore(item: Item, before: FileStatus, path: str) -> None:
     with suppress(PermissionError):  # Only its owner may set these.
         os.utime(path, ns=(os.stat(path).st_atime_ns, before.mtime))
         os.chmod(path, stat.S_IMODE(before.mode))
+
+
+def _is_saved_whole(item: Item, before: FileStatus) -> bool:
+    return any(not each.offset and os.path.getsize(each.copy) >= before.size for each in item.saves)
 
 
 def _is_jobs_own(item: Item) -> bool:

@@ -149,6 +149,7 @@ def is_abandoned(folder: Path) -> bool:
         os.unlink(folder / _LIFELINE)
     except PermissionError:  # Windows does not remove a file that is open.
         return False
+    (folder / _LIFELINE).touch()  # We may be killed too, before we have cleared it away.
     return True
 
 
