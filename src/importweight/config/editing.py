@@ -28,19 +28,20 @@ def add_settings(path: Path, values: Mapping[str, object]) -> dict[str, object]:
     if os.path.exists(path) and not path.stat().st_mode & stat.S_IWUSR:
         raise UsageError(f"{path} is read-only. Make it writable, and run init again.")
     refuse_deep_keys(text, path)
-    crlf = "\r\n" in text and text.count("\r\n") == text.count("\n")
+    # tomlkit ends the lines that it adds with LF, so a file that has only CRLF is edited as LF.
+    line_end = "\r\n" if 0 < text.count("\r\n") == text.count("\n") else "\n"
     try:
-        document = tomlkit.parse(text.replace("\r\n", "\n") if crlf else text)
+        document = tomlkit.parse(text.replace(line_end, "\n"))
         added = _add(_our_table(document, path), values, path.parent)
         edited = tomlkit.dumps(document)
-        parse_settings(edited, path)
+        parse_settings(edited, path)  # Never write what the next command would refuse.
     except (TOMLKitError, UsageError, ValueError, TypeError, AttributeError) as error:
         raise UsageError(
             f"Cannot add settings to {path}: {str(error).rstrip('.')}. Nothing was changed. Mend "
             f"the file, or keep the settings in an {OWN_FILE} beside it."
         ) from None
     if added:
-        write_whole(path, (edited.replace("\n", "\r\n") if crlf else edited).encode(encoding))
+        write_whole(path, edited.replace("\n", line_end).encode(encoding))
     return added
 
 
@@ -55,14 +56,16 @@ def _our_table(document: Any, path: Path) -> Any:
 
 
 def _add(top: Any, values: Mapping[str, object], folder: Path) -> dict[str, object]:
-    tables = [top, *top.get("scripts", [])]
-    table = next((each for each in tables if _is_for(each, values, folder)), None)
-    if table is None and not any("script" in each or "module" in each for each in tables):
-        table = top
-    # What stands beside another script's name was measured for that one.
-    inherited = {} if "script" in top or "module" in top else top
-    present = {*inherited, *(table or {})}
-    added = {k: v for k, v in values.items() if v not in (None, []) and k not in present}
+    table = _table_for(top, values, folder)
+    present = set(table or ())
+    # What stands beside another script's name was measured for that one, and is not inherited.
+    if not _names_a_program(top):
+        present.update(top)
+    added = {}
+    for key, value in values.items():
+        if key not in present and value not in (None, []):
+            added[key] = value
+
     if table is not None:
         table.update(added)
     elif "scripts" in top:
@@ -72,8 +75,24 @@ def _add(top: Any, values: Mapping[str, object], folder: Path) -> dict[str, obje
     return added
 
 
+def _table_for(top: Any, values: Mapping[str, object], folder: Path) -> Any:
+    """None if the script needs a new table. The first script of a file goes at the top."""
+    tables = [top, *top.get("scripts", [])]
+    for table in tables:
+        if _is_for(table, values, folder):
+            return table
+    return None if any(map(_names_a_program, tables)) else top
+
+
+def _names_a_program(table: Any) -> bool:
+    return "script" in table or "module" in table
+
+
 def _is_for(table: Any, values: Mapping[str, object], folder: Path) -> bool:
     if "script" in table and values.get("script"):
-        names = (str(each["script"]).strip().replace("\\", "/") for each in (table, values))
-        return len({os.path.realpath(folder / name) for name in names}) == 1
+        return _real_path(table["script"], folder) == _real_path(values["script"], folder)
     return "module" in table and table["module"] == values.get("module")
+
+
+def _real_path(script: object, folder: Path) -> str:
+    return os.path.realpath(folder / str(script).strip().replace("\\", "/"))

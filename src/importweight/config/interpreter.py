@@ -18,13 +18,12 @@ def find_interpreter(given: str | None, configured: str | None, root: Path) -> s
     """The path is never resolved: following a venv's link would leave the venv."""
     if named := given or os.environ.get("IMPORTWEIGHT_PYTHON") or configured:
         return _named(named)
-    own = [root / ".venv", root / "venv"]
-    candidates = [*_active_environments(any(map(_python_in, own))), *own]
-    if found := next(filter(None, map(_python_in, candidates)), None):
-        return found
+    for environment in _likely_environments(root):
+        if found := _python_in(environment):
+            return found
     if not _made_for_the_tool(Path(sys.prefix)):
         return sys.executable
-    if found := next(_pythons_on_path(), None):
+    if found := _python_on_path():
         return found
     raise UsageError("Found no Python but importweight's own. Name your project's with --python.")
 
@@ -49,26 +48,40 @@ def _python_in(environment: Path) -> str | None:
     return next((str(path) for path in candidates if os.path.isfile(path)), None)
 
 
-def _active_environments(has_own: bool) -> Iterator[Path]:
+def _likely_environments(root: Path) -> Iterator[Path]:
+    """An environment that the user activated outranks one that lies in the project."""
+    in_project = [root / ".venv", root / "venv"]
     if active := os.environ.get("VIRTUAL_ENV"):
         if not _made_for_the_tool(Path(active)):
             yield Path(active)
-        elif hidden := next(_pythons_on_path(), None):
-            # pre-commit overwrote the variable, but the user's own venv is still next on PATH.
-            # Only its prompt tells that it was activated, and so outranks the project's own.
-            prefix = Path(hidden).parent.parent
-            activated = "VIRTUAL_ENV_PROMPT" in os.environ
-            if (prefix / "pyvenv.cfg").exists() and (activated or not has_own):
-                yield prefix
+        elif hidden := _venv_behind_pre_commit():
+            # Only its prompt tells that it was activated, and is not merely on PATH.
+            was_activated = "VIRTUAL_ENV_PROMPT" in os.environ
+            if was_activated or not any(map(_python_in, in_project)):
+                yield hidden
     if conda := os.environ.get("CONDA_PREFIX"):
         yield Path(conda)
+    yield from in_project
 
 
-def _pythons_on_path() -> Iterator[str]:
-    for folder in filter(None, os.get_exec_path()):
-        if not _made_for_the_tool(Path(folder).parent):
-            candidates = (find_program(os.path.join(folder, n)) for n in ("python", "python3"))
-            yield from map(os.path.abspath, filter(None, candidates))
+def _venv_behind_pre_commit() -> Path | None:
+    """pre-commit overwrites VIRTUAL_ENV, but the user's own venv is still next on PATH."""
+    python = _python_on_path()
+    if python is None:
+        return None
+    prefix = Path(python).parent.parent
+    return prefix if (prefix / "pyvenv.cfg").exists() else None
+
+
+def _python_on_path() -> str | None:
+    """The first that is not in an environment made for importweight itself."""
+    for folder in os.get_exec_path():
+        if not folder or _made_for_the_tool(Path(folder).parent):
+            continue
+        for name in ("python", "python3"):
+            if found := find_program(os.path.join(folder, name)):
+                return os.path.abspath(found)
+    return None
 
 
 def _made_for_the_tool(prefix: Path) -> bool:

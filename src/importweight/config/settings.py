@@ -90,16 +90,24 @@ def parse_settings(text: str, path: Path) -> SettingsFile | None:
     except (ValueError, RecursionError) as error:
         hint = name_slip(text, str(error))
         raise UsageError(f"{path} is not valid TOML: {error}. {hint}") from None
-    tools = document.get("tool")
-    table = tools.get("importweight") if isinstance(tools, dict) else None
-    if path.name != PYPROJECT and (table is None or len(document) > 1):
-        table = document
+    table = _our_table(document, path)
     if table is None:
         return None
     try:
         return _read_file(path, table)
     except UsageError as error:
         raise UsageError(f"{path}: {error}") from None
+
+
+def _our_table(document: dict[str, Any], path: Path) -> object:
+    tools = document.get("tool")
+    table = tools.get("importweight") if isinstance(tools, dict) else None
+    if path.name == PYPROJECT:
+        return table
+    # Our own file may be a copy of that table with its heading. Beside other keys, the heading
+    # is reported as an unknown setting, so that neither half is silently ignored.
+    is_only_that_table = table is not None and len(document) == 1
+    return table if is_only_that_table else document
 
 
 def _mentions_us(path: Path) -> bool:
@@ -118,13 +126,16 @@ def _read_file(path: Path, table: object) -> SettingsFile:
     if not (isinstance(tables, list) and all(isinstance(each, dict) for each in tables)):
         raise UsageError("scripts must be tables: start each with [[tool.importweight.scripts]].")
     top = override(Settings(), table)
-    named = bool(top.script or top.module)
-    # One script's arguments and entries would mislead about another.
-    shared = replace(top, script=None, module=None, args=(), entries=()) if named else top
+    top_names_script = bool(top.script or top.module)
+    shared = top
+    if top_names_script:  # Its arguments and entries would mislead about another script.
+        shared = replace(top, script=None, module=None, args=(), entries=())
     scripts = [override(shared, each) for each in tables]
     if not all(each.script or each.module for each in scripts):
         raise UsageError('a table of scripts names no script. Add script = "train.py" to it.')
-    return SettingsFile(path, shared, (top, *scripts) if named else tuple(scripts), named)
+    if top_names_script:
+        scripts.insert(0, top)
+    return SettingsFile(path, shared, tuple(scripts), top_names_script)
 
 
 def override(base: Settings, table: Mapping[str, object]) -> Settings:
