@@ -3,6 +3,7 @@
 import hashlib
 import os
 from collections.abc import Mapping
+from dataclasses import replace
 
 from importweight import __version__
 from importweight.app.scripts import ChosenScript
@@ -18,8 +19,11 @@ def find_slot(script: ChosenScript, overrides: Mapping[str, str]) -> Slot | None
     request, root = script.request, script.request.root
     python = find_interpreter(request.python, request.configured_python, root)
     directory = request.directory.resolve()
-    program = (str(directory), request.script, request.module, request.args, request.entries)
-    name = _digest(python, program, request.run_all, request.relocation, sorted(overrides.items()))
+    # All of a request counts, except how it named the interpreter and when it would give up.
+    program = replace(
+        request, directory=directory, python=python, configured_python=None, timeout=0, limit=None
+    )
+    name = _digest(program, sorted(overrides.items()))
     path = request.script and os.path.realpath(directory / request.script)
     limit = system.read_machine().process_limit_bytes
     conditions = _digest(name, __version__, script.settings, path, _cpus(), limit)

@@ -11,6 +11,7 @@ from typer import Argument, Option
 from importweight.app.check import run_check
 from importweight.app.options import Options
 from importweight.app.scripts import find_scripts
+from importweight.cli import flags
 from importweight.cli.options import command
 from importweight.cli.output import print_document, show
 from importweight.model.errors import Status
@@ -20,7 +21,7 @@ from importweight.render.views.check import check_blocks
 _Format = Literal["text", "json", "markdown", "github"]
 
 
-@command(without="source limit save")
+@command(flags.WORKERS, flags.RANKS, flags.METRIC, *flags.REPLAY, flags.NO_CACHE)
 def app(
     source: Annotated[
         str | None,

@@ -9,6 +9,7 @@ from typer import Argument, Option
 from importweight.app.diff import diff_scripts
 from importweight.app.options import Options
 from importweight.app.scripts import ChosenScript, find_script
+from importweight.cli import flags
 from importweight.cli.options import Form, command
 from importweight.cli.output import finish, show
 from importweight.model.errors import UsageError
@@ -19,7 +20,7 @@ _MOST_ROWS = 8
 _MOST_BOXES = 14  # A pull request shrinks a graph to the width of its column.
 
 
-@command(without="source save")
+@command(*flags.FIT, *flags.REPLAY, flags.NO_CACHE)
 def app(
     old: Annotated[
         str | None,

@@ -10,6 +10,7 @@ from importweight.app.fix import fix_script
 from importweight.app.options import Options
 from importweight.app.scripts import find_script
 from importweight.capture.live.command import Command
+from importweight.cli import flags
 from importweight.cli.options import Form, command
 from importweight.cli.output import finish, show
 from importweight.config.quantities import parse_size
@@ -25,7 +26,7 @@ from importweight.wording import shell_word
 _MIN_SAVING = "2MiB"
 
 
-@command(without="no_cache")
+@command(flags.SCRIPT, *flags.FIT, *flags.REPLAY, flags.SAVE)
 def app(
     write: Annotated[bool, Option("--write", help="Change the files.")] = False,
     unsafe: Annotated[bool, Option("--unsafe", help="Make the unsafe edits too.")] = False,
@@ -64,18 +65,29 @@ def app(
     )
     script = find_script(replace(options, args=()) if trial else options)
     result, trace = fix_script(script, rules, write=write, job=job)
-    words = "fix --write" + " --unsafe" * unsafe + " --trial" * trial
-    words += "" if style == "skip" else f" --style {style}"
-    words += "".join(f" --only {file}:{line}" for file, line in rules.only)
-    words += " --run-all" * options.run_all
-    if min_saving != _MIN_SAVING:
-        words += f" --min-saving {shell_word(min_saving.replace(' ', ''))}"
-    if options.metric:
-        words += f" --metric {options.metric}"
-    show(
-        result, fix_blocks(result, Commands(options.command_line(words), run_command(trace))), form
-    )
+    writing = _writing_command(rules, options, trial, min_saving)
+    show(result, fix_blocks(result, Commands(writing, run_command(trace))), form)
     finish(result.complete)
+
+
+def _writing_command(rules: Rules, options: Options, trial: bool, min_saving: str) -> str:
+    """The command that makes the edits which this one only printed."""
+    words = ["fix", "--write"]
+    if rules.unsafe:
+        words.append("--unsafe")
+    if trial:
+        words.append("--trial")
+    if rules.style != "skip":
+        words += ["--style", rules.style]
+    for file, line in rules.only:
+        words += ["--only", f"{file}:{line}"]
+    if options.run_all:
+        words.append("--run-all")
+    if min_saving != _MIN_SAVING:
+        words += ["--min-saving", shell_word(min_saving.replace(" ", ""))]
+    if options.metric:
+        words += ["--metric", options.metric]
+    return options.command_line(" ".join(words))
 
 
 def _place(text: str) -> tuple[str, int]:

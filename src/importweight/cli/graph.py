@@ -10,6 +10,7 @@ from typer import Option
 from importweight.app.graph import SUFFIXES, write_graph
 from importweight.app.options import Options
 from importweight.app.scripts import find_script
+from importweight.cli import flags
 from importweight.cli.options import command
 from importweight.cli.output import finish
 from importweight.config.quantities import parse_size
@@ -18,7 +19,7 @@ from importweight.review.worker_picture import MOST_BOXES, View
 from importweight.wording import printable
 
 
-@command()
+@command(flags.SCRIPT, *flags.FIT, *flags.REPLAY, flags.NO_CACHE, flags.SAVE)
 def app(
     output: Annotated[Path, Option("--output", "-o", metavar="FILE", help=f"One of {SUFFIXES}.")],
     focus: Annotated[

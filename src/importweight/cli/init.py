@@ -5,13 +5,24 @@ import sys
 from importweight.app.init import init_script
 from importweight.app.options import Options
 from importweight.app.scripts import find_scripts
+from importweight.cli import flags
 from importweight.cli.options import command
 from importweight.cli.output import finish
 from importweight.render.terminal import write_text
 from importweight.render.views.init import budget_blocks, failure_blocks, hook_blocks
 
 
-@command(without="limit run_all no_cache save")
+@command(
+    flags.SCRIPT,
+    flags.WORKERS,
+    flags.RANKS,
+    flags.METRIC,
+    flags.MODULE,
+    flags.PYTHON,
+    flags.ENTRY,
+    flags.TIMEOUT,
+    flags.VERBOSE,
+)
 def app(
     options: Options,
 ) -> None:

@@ -1,20 +1,20 @@
-"""The options that several commands share, and the decorator that gives them to a command."""
+"""The decorator that makes a command of a function, and the types of common parameters."""
 
 import inspect
 import sys
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
-from functools import partial
-from pathlib import Path
+from inspect import Parameter
 from typing import Annotated, Any, Literal
 
 import typer
-from typer import Argument, Option
+from typer import Option
 
 from importweight.app.options import Options
 from importweight.capture.process.leftovers import clear_abandoned
 from importweight.capture.process.tally import tallying_files
-from importweight.model.cost import Metric
+from importweight.cli import flags
+from importweight.cli.flags import Flag
 from importweight.model.machine import StartMethod
 from importweight.render.views.changed_files import files_lines
 
@@ -26,39 +26,6 @@ StartMethodOption = Annotated[
 ]
 Tree = Annotated[bool, Option("--tree", help="Add the whole import tree.")]
 All = Annotated[bool, Option("--all", help="List every notable line and finding.")]
-
-
-def _option(kind: Any, flags: str, metavar: str | None, text: str, **more: Any) -> Any:
-    return Annotated[kind, Option(*flags.split(), metavar=metavar, help=text, **more)]
-
-
-# Each is a field of Options.
-_SHARED = {
-    "source": Annotated[
-        str | None,
-        Argument(
-            metavar="SCRIPT", help="A script, or a trace saved with --save.", show_default=False
-        ),
-    ],
-    "module": _option(str | None, "-m --module", "MODULE", "Measure `python -m MODULE` instead."),
-    "workers": _option(int | None, "--workers -w", "N", "Workers alive at once in a rank.", min=0),
-    "ranks": _option(int | None, "--ranks", "N", "Training processes on one machine.", min=1),
-    "python": _option(str | None, "--python", "PATH", "The interpreter, or its environment."),
-    "limit": _option(
-        str | None, "--limit", "SIZE", "Memory the job may use, instead of this machine's."
-    ),
-    "metric": _option(Metric | None, "--metric", None, "The kind of memory to judge by."),
-    "entries": _option(
-        list[str] | None, "--entry", "MODULE[:NAME]", "What workers are sent to run. Repeatable."
-    ),
-    "timeout": _option(float | None, "--timeout", "SECONDS", "When to give up.  [default: 120]"),
-    "run_all": _option(
-        bool, "--run-all", None, "Run all of a script that has no guard, training included."
-    ),
-    "no_cache": _option(bool, "--no-cache", None, "Measure again, and store nothing."),
-    "save": _option(Path | None, "--save", "FILE", "Also save the trace."),
-    "verbose": _option(bool, "--verbose -v", None, "Show the script's own output."),
-}
 
 
 @contextmanager
@@ -74,32 +41,26 @@ def _telling_of_files(everything: bool) -> Iterator[None]:
 
 
 def command(
-    *, without: str = "", epilog: str | None = None
+    *shared: Flag, epilog: str | None = None, without: str | None = None
 ) -> Callable[[Callable[..., None]], typer.Typer]:
-    """Make a program of a function. Its parameter `options` stands for all the shared options
-    that `without` does not name, and for the words after `--`.
+    """Make a program of a function, with the `shared` flags beside its own parameters.
+
+    Their values reach it in its parameter `options`, with the words after `--`.
     """
+    if without is not None:  # Only `lean` still names the flags that it does not want.
+        every = (flags.SCRIPT, *flags.FIT, *flags.REPLAY, flags.NO_CACHE, flags.SAVE)
+        shared = tuple(flag for flag in every if flag.field not in without.split())
 
     def decorate(function: Callable[..., None]) -> typer.Typer:
-        own = inspect.signature(function).parameters
-        shared = [name for name in _SHARED if "options" in own and name not in without.split()]
-
         def call(context: typer.Context, **values: Any) -> None:
-            chosen = {name: values.pop(name) for name in shared}
-            if "options" in own:
+            if shared:
+                chosen = {flag.field: values.pop(flag.field) for flag in shared}
                 values["options"] = Options(args=context.obj, **chosen)
             with _telling_of_files(values.get("everything", False)):
                 function(**values)
 
-        parameter = partial(inspect.Parameter, kind=inspect.Parameter.KEYWORD_ONLY)
-        parameters = [parameter("context", annotation=typer.Context)]
-        for name, each in own.items():
-            if name != "options":
-                parameters.append(each.replace(kind=each.KEYWORD_ONLY))
-                continue
-            parameters += [
-                parameter(n, annotation=_SHARED[n], default=getattr(Options, n)) for n in shared
-            ]
+        # typer learns a command's flags from the signature of its function.
+        parameters = _parameters(function, shared)
         vars(call)["__signature__"] = inspect.Signature(parameters)
         call.__annotations__ = {each.name: each.annotation for each in parameters}
         app = typer.Typer(
@@ -112,3 +73,17 @@ def command(
         return app
 
     return decorate
+
+
+def _parameters(function: Callable[..., None], shared: tuple[Flag, ...]) -> list[Parameter]:
+    """The function's own, with one for each shared flag in the place of `options`."""
+    by_name = Parameter.KEYWORD_ONLY
+    parameters = [Parameter("context", by_name, annotation=typer.Context)]
+    for own in inspect.signature(function).parameters.values():
+        if own.name != "options":
+            parameters.append(own.replace(kind=by_name))
+            continue
+        for field, annotation in shared:
+            default = getattr(Options, field)
+            parameters.append(Parameter(field, by_name, annotation=annotation, default=default))
+    return parameters

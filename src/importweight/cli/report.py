@@ -10,7 +10,7 @@ from importweight import __version__
 from importweight.app.options import Options
 from importweight.app.report import report_on
 from importweight.app.scripts import find_script
-from importweight.cli import COMMANDS
+from importweight.cli import COMMANDS, flags
 from importweight.cli.options import All, Form, Tree, command
 from importweight.cli.output import finish, show
 from importweight.findings.doubts import lean_command, run_command
@@ -28,7 +28,7 @@ def _print_version(wanted: bool) -> None:
         raise typer.Exit
 
 
-@command(without="no_cache", epilog=_EPILOG)
+@command(flags.SCRIPT, *flags.FIT, *flags.REPLAY, flags.SAVE, epilog=_EPILOG)
 def app(
     options: Options,
     verify: Annotated[

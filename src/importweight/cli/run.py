@@ -8,6 +8,7 @@ from typer import Argument, Option
 from importweight.app.options import Options
 from importweight.app.run import fix_command, weigh_job
 from importweight.capture.live.command import EXAMPLE, Command
+from importweight.cli import flags
 from importweight.cli.options import All, Form, StartMethodOption, Tree, command
 from importweight.cli.output import finish, show
 from importweight.findings.doubts import lean_command
@@ -15,7 +16,7 @@ from importweight.model.errors import UsageError
 from importweight.render.views.report import Commands, report_blocks, room_for
 
 
-@command(without="source module python entries run_all no_cache")
+@command(*flags.FIT, flags.TIMEOUT, flags.VERBOSE, flags.SAVE)
 def app(
     misplaced: Annotated[
         list[str] | None, Argument(metavar="-- COMMAND...", help="The job, unchanged.")

@@ -7,6 +7,7 @@ from typer import Argument
 from importweight.app.options import Options
 from importweight.app.scripts import find_script
 from importweight.app.why import find_why
+from importweight.cli import flags
 from importweight.cli.options import Form, command
 from importweight.cli.output import finish, show
 from importweight.model.errors import UsageError
@@ -15,7 +16,7 @@ from importweight.render.views.why import why_blocks
 _EXAMPLE = "importweight why tensorflow train.py"
 
 
-@command(without="workers ranks limit")
+@command(flags.SCRIPT, flags.METRIC, *flags.REPLAY, flags.NO_CACHE, flags.SAVE)
 def app(
     name: Annotated[
         str, Argument(metavar="MODULE", help="A module, a distribution, or a file of yours.")
