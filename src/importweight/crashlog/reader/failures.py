@@ -18,6 +18,7 @@ _MESSAGE_LENGTH = 240
 _LONGEST_PAUSE = 60
 """Lines without a frame after which a traceback that never ended is given up."""
 _MOST_STRAYS = 100
+_FARTHEST_STRAY = 12
 _FOLDED_LINES = 4
 """How far apart two lines that were printed together may be, once the first is folded."""
 
@@ -67,6 +68,18 @@ class _Ending:
     lines: list[str]
     stray: bool = False
 
+    def take(self, text: str) -> bool:
+        """Add a line to the message. False if the message ended before it."""
+        # Narrow folding makes many lines of a short message.
+        is_long = len(self.lines) > _MESSAGE_LINES and sum(map(len, self.lines)) > _MESSAGE_LENGTH
+        if is_long or text.startswith("```"):
+            return False
+        if text:
+            self.lines.append(text)
+            return True
+        # A blank line ends a message, unless that has yet to begin.
+        return len(self.lines) == 1 and self.lines[0].endswith(":")
+
 
 @dataclass
 class _Group:
@@ -80,6 +93,7 @@ class _Group:
     raised: int = 0
     last_line: int = 0
     listening: bool = False
+    """The last exception's message may go on."""
     frames: list[LoggedFrame] = field(default_factory=list)
     imports: list[tuple[int, str]] = field(default_factory=list)
     endings: list[_Ending] = field(default_factory=list)
@@ -89,17 +103,19 @@ class _Group:
         return self.inside_headless or (bool(self.frames) and not self.headers)
 
     def is_over(self, token: Token) -> bool:
+        """Whether `token` begins the next group."""
         if token.kind not in ("header", "frame", "raised"):
             return False
-        if self.last_line and token.line - self.last_line > _LONGEST_PAUSE:
+        pause = token.line - self.last_line
+        if self.last_line and pause > _LONGEST_PAUSE:
             return True
         if token.kind == "raised":
-            near = token.line - self.last_line <= 3
-            if self.headers > 1 and near:
-                return False
-            if self.headers <= 1 and not near and not token.leading:
+            is_near, is_tangle = pause <= 3, self.headers > 1
+            if is_tangle and is_near:
+                return False  # Interleaving doubles and splits names, so they cannot be counted.
+            if not is_tangle and not is_near and not token.leading:
                 return True  # Prose below a traceback that was cut off.
-        return self.raised >= max(self.headers, 1)
+        return self.raised >= max(self.headers, 1)  # Each traceback has had its exception.
 
     def add(self, token: Token) -> None:
         if token.kind == "header":
@@ -107,7 +123,8 @@ class _Group:
         elif token.frame:
             self.frames.append(token.frame)
         elif token.kind in ("raised", "reason"):
-            self.raised += token.kind == "raised"
+            if token.kind == "raised":
+                self.raised += 1
             self.endings.append(_Ending(token, [token.text]))
             if self.headers > 1 and "import " in token.text and "Import" not in token.name:
                 self.imports.append((len(self.frames), token.text))
@@ -120,29 +137,23 @@ class _Group:
         self.listening = token.kind in ("raised", "reason")
 
     def _add_text(self, token: Token) -> None:
-        text = token.text
+        text, pause = token.text, token.line - self.last_line
         if self.listening:
-            lines = self.endings[-1].lines
-            has_message = len(lines) > 1 or not lines[0].endswith(":")
-            # Narrow folding makes many lines of a short message.
-            is_long = len(lines) > _MESSAGE_LINES and sum(map(len, lines)) > _MESSAGE_LENGTH
-            if (has_message and not text) or text.startswith("```") or is_long:
-                self.listening = False
-            elif text:
-                lines.append(text)
-        elif (
-            self.frames
-            and not self.frames[-1].source
-            and token.line - self.last_line <= _FOLDED_LINES
-        ):
+            self.listening = self.endings[-1].take(text)
+        elif self.frames and not self.frames[-1].source and pause <= _FOLDED_LINES:
             # A table's export leaves a quote or a comma after the frame, which is no source.
             self.frames[-1] = replace(self.frames[-1], source=text if text.strip('",;') else "")
-        if self.headers != 1 and self.frames and text and token.line - self.last_line < 12:
-            if "import " in text:
-                self.imports.append((len(self.frames), text))
-            elif 0 < len(self.endings) < _MOST_STRAYS and not self.listening:
-                named = replace(token, name=self.endings[-1].token.name)
-                self.endings.append(_Ending(named, [text], stray=True))
+        may_be_tangle = self.headers != 1 and bool(self.frames)
+        if may_be_tangle and text and pause < _FARTHEST_STRAY:
+            self._add_loose_text(token)
+
+    def _add_loose_text(self, token: Token) -> None:
+        """In a tangle, a frame's source and an exception's message may stand far from them."""
+        if "import " in token.text:
+            self.imports.append((len(self.frames), token.text))
+        elif 0 < len(self.endings) < _MOST_STRAYS and not self.listening:
+            named = replace(token, name=self.endings[-1].token.name)
+            self.endings.append(_Ending(named, [token.text], stray=True))
 
     def failures(self) -> list[LoggedError]:
         # One process runs a module's line once, so a repeat betrays a tangle that lost its head.

@@ -19,31 +19,41 @@ _LOST = "it raised an error that went to another stream"
 
 
 def find(log: Log) -> Iterator[Suspicion]:
-    errors = list(filter(signs.is_own_error, log.failures))
-    if any(error.stack.in_worker or error.kind == "KeyboardInterrupt" for error in errors):
-        return
-    deaths = list(filter(signs.reports_death, log.failures))
-    in_cleanup = errors and deaths and all(death.ignored for death in deaths)
-    if in_cleanup or last_words.foreign_reason(log):
-        return
     crash = log.processes.ended("crash") if log.processes.parallel else None
-    # A parent that fails takes its workers with it.
-    if errors and not crash and not deaths:
-        return
-    if errors and log.processes.ended("stopped"):
+    if _has_other_reason(log, crashed=crash is not None):
         return
     if cut := next(filter(signs.payload_cut_short, log.failures), None):
         yield from _parent_failed(cut)
         return
     noticed = [f for f in log.failures if signs.reports_death(f) or signs.pipe_broke(f)]
-    if noticed or crash:
-        cause, candidates = _reasons(log, noticed)
-        site = log.crash_site
-        quotes = [crash, last_words.before_abort(log), site.quote if site else None]
-        quotes += evidence(noticed[-1]) if noticed else ()
-        shown = tuple(sorted(set(filter(None, quotes)), key=lambda quote: (quote.line, quote.text)))
-        cure = cure_for("worker-died", "at line" if site else "")
-        yield Suspicion("worker-died", "certain", cause, cure, shown, site, candidates)
+    if not noticed and not crash:
+        return
+    site = log.crash_site
+    quotes = {crash, last_words.before_abort(log), site.quote if site else None}
+    if noticed:
+        quotes.update(evidence(noticed[-1]))
+    shown = tuple(sorted(filter(None, quotes), key=lambda quote: (quote.line, quote.text)))
+    cause, candidates = _reasons(log, noticed)
+    cure = cure_for("worker-died", "at line" if site else "")
+    yield Suspicion("worker-died", "certain", cause, cure, shown, site, candidates)
+
+
+def _has_other_reason(log: Log, *, crashed: bool) -> bool:
+    """The log does say why workers ended, although it is none of the findings."""
+    if last_words.foreign_reason(log):
+        return True
+    errors = list(filter(signs.is_own_error, log.failures))
+    if not errors:
+        return False
+    if any(error.stack.in_worker or error.kind == "KeyboardInterrupt" for error in errors):
+        return True
+    # A parent that fails takes its workers with it: they are told to stop, or die in its clean-up.
+    if log.processes.ended("stopped"):
+        return True
+    deaths = list(filter(signs.reports_death, log.failures))
+    if deaths:
+        return all(death.ignored for death in deaths)
+    return not crashed
 
 
 def find_in_server(log: Log) -> Iterator[Suspicion]:
@@ -72,17 +82,21 @@ def _reasons(log: Log, noticed: list[LoggedError]) -> tuple[str, tuple[str, ...]
             "a scheduler, a launcher or a person ended the job",
             "a watchdog for low memory",
         )
-    cause = "A worker ended, and the log does not say why."
-    cell = (_CELL,) if processes.interactive else ()
     if any(failure.stack.find(signs.LAUNCHES | places("reduction:dump")) for failure in noticed):
         return "A worker ended as it started, and its own error is not in the log.", (
-            *(cell or (_GUARD,)),
+            _CELL if processes.interactive else _GUARD,
             "it ran out of memory while importing",
             "its Dataset or arguments are too large",
         )
-    if processes.start_method == "spawn":
-        return cause, (*cell, _MEMORY, *(() if cell else (_GUARD,)), _LOST, _NATIVE)
-    return cause, (_MEMORY, _NATIVE, _LOST, *cell)
+    cause = "A worker ended, and the log does not say why."
+    is_spawned = processes.start_method == "spawn"
+    if is_spawned and processes.interactive:
+        return cause, (_CELL, _MEMORY, _LOST, _NATIVE)
+    if is_spawned:
+        return cause, (_MEMORY, _GUARD, _LOST, _NATIVE)
+    if processes.interactive:
+        return cause, (_MEMORY, _NATIVE, _LOST, _CELL)
+    return cause, (_MEMORY, _NATIVE, _LOST)
 
 
 def _parent_failed(failure: LoggedError) -> Iterator[Suspicion]:
