@@ -90,9 +90,21 @@ def has_ample_room(projection: Projection, most: int) -> bool:
 
 
 def describe_unseen(loaders: Sequence[UnseenLoader]) -> str:
-    """Empty if no loader is thought to be missing."""
-    if not loaders:
-        return ""
+    """Empty if every loader had started its workers."""
+    counted = [each for each in loaders if each.counted_workers]
+    missing = [each for each in loaders if not each.counted_workers]
+    return " ".join(filter(None, [*map(_describe_counted, counted), _describe_missing(missing)]))
+
+
+def _describe_counted(loader: UnseenLoader) -> str:
+    which = f"a loader at {place(loader.file, loader.line)}" if loader.file else "a loader"
+    return (
+        f"That includes {count(loader.counted_workers, 'worker')} of {which} that had not yet "
+        "started. They will be alive beside the others, and are taken to weigh the same."
+    )
+
+
+def _describe_missing(loaders: Sequence[UnseenLoader]) -> str:
     places = [place(each.file, each.line) for each in loaders if each.file]
     if not places:
         which = "a loader"

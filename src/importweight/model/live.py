@@ -126,6 +126,8 @@ class UnseenLoader(Struct, frozen=True):
 
     file: str | None = None
     line: int | None = None
+    counted_workers: int = 0
+    """Its workers, if they are in the total because they will be alive beside the running ones."""
 
 
 class Group(Struct, frozen=True, kw_only=True):

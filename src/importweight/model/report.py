@@ -191,7 +191,7 @@ class Report(Struct, frozen=True, kw_only=True):
     advice: tuple[Advice, ...] = ()
     """One for each loader whose pace was measured."""
     unseen_loaders: tuple[UnseenLoader, ...] = ()
-    """Their workers are not in the projection."""
+    """Their workers were not weighed. Only `counted_workers` are in the projection."""
 
 
 class FixReport(Report, frozen=True, kw_only=True):

@@ -35,7 +35,7 @@ class FactoryState:
         self.kind: "Any" = None  # Its row in `kinds`, once it has started a process.
         self.method = self.purpose = self.dataset = ""
         self.prefetch = 0
-        self.recycles = False
+        self.recycles = self.is_loader = False
         self.watch: "Any" = None
         self.weighed_task = False
         self.declared = 1
@@ -79,6 +79,12 @@ class Parent:
             self.factories[key] = (watcher, FactoryState(self.count, frames))
         return self.factories[key][1]
 
+    def existing_loaders(self) -> "list[tuple[int, Any]]":
+        """Each with the number of its factory."""
+        known = list(self.factories.values())
+        found = [(factory.number, owner()) for owner, factory in known if factory.is_loader]
+        return [(number, loader) for number, loader in found if loader is not None]
+
     def server_factory(self, server: str) -> FactoryState:
         """A server may start workers from a thread of its own, while the user's line waits."""
         factory = self.factory((server,))
@@ -118,7 +124,7 @@ class Parent:
         factory.prefetch = getattr(loader, "prefetch_factor", None) or _DEFAULT_PREFETCH
         factory.dataset = type(getattr(loader, "dataset", None)).__name__
         self.iterated[id(iterator)] = factory
-        self.live.probe.prelude.await_first_request(self.live, iterator)
+        self.live.probe.first_request.await_it(self.live, iterator)
         return factory
 
     def announce(
@@ -282,6 +288,7 @@ def _patch_loader(module: "Any", argument: "tuple[Parent, Any]") -> None:
 
     def probed(self: "Any", *args: "Any", **kwargs: "Any") -> None:
         factory = parent.factory(self)
+        factory.is_loader = True
         original(self, *args, **kwargs)
         given = str(getattr(self, kind.count_argument, 0))  # It may be None, or NumPy's integer.
         workers = int(given) if given.isdecimal() else 0

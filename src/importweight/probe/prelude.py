@@ -4,8 +4,6 @@ TYPE_CHECKING = False
 if TYPE_CHECKING:
     from typing import Any
 
-_watched_iterators: "set[type]" = set()
-
 
 def purpose_of(live: "Any", kind: "Any") -> str:
     """Why workers that start now must not end the run: `preparing` or `checking`. Else empty."""
@@ -25,35 +23,6 @@ def forbid_training(live: "Any") -> None:
         live.after_loading(("torch.autograd",), _patch_gradients, live)
         live.after_loading(("torch.utils.data.dataloader",), _patch_batches, live)
         live.apply_to_loaded()
-
-
-def await_first_request(live: "Any", iterator: "Any") -> None:
-    """Let the parent go on until it asks for a batch, since it may start more loaders first.
-
-    ultralytics starts the workers of its training and validation loaders as it makes them.
-    """
-    iterator_class = type(iterator)
-    if live.trial or not hasattr(iterator_class, "__next__"):
-        return
-    if iterator_class not in _watched_iterators:
-        _watched_iterators.add(iterator_class)
-        _patch_requests(iterator_class, live)
-    _set_setting_up(live, True)
-    forbid_training(live)
-
-
-def _patch_requests(iterator_class: type, live: "Any") -> None:
-    def probed(self: "Any") -> "Any":
-        _set_setting_up(live, False)
-        return original(self)
-
-    original = live.wrap(iterator_class, "__next__", probed)
-
-
-def _set_setting_up(live: "Any", is_on: bool) -> None:
-    if live.parent.is_setting_up != is_on:
-        live.parent.is_setting_up = is_on
-        live.events.send("setting-up", int(is_on))
 
 
 def _is_checking(live: "Any") -> bool:

@@ -38,7 +38,7 @@ def test_a_pool_that_prepares_data_does_not_end_the_run(project):
 )
 def test_no_training_step_follows_a_pool_that_was_let_through(project, step):
     report = run(project.write(train=script(f"{PREPARE}\n{step}", TORCH)))
-    assert report["unseen_loaders"] == [{"file": None, "line": None}]
+    assert report["unseen_loaders"] == [{"file": None, "line": None, "counted_workers": 0}]
     assert not (project.root / "trained").exists()
 
 

@@ -43,7 +43,7 @@ def test_growth_that_ends_is_no_finding(project, condition, mib):
 
 
 def test_pools_that_pile_up(project):
-    body = "kept = []\nfor _ in range(4):\n    kept.append(mp.Pool(2)); kept[-1].map(abs, range(9))"
+    body = "kept = []\nfor _ in range(4):\n    kept.append(mp.Pool(2)); kept[-1].map(abs, range(39), 1)\n[(p.close(), p.join()) for p in kept]"
     report = run(project.write(work="", train=script(body)), *ALL)
     found = finding(report, "workers-pile-up")
     assert found["line"] == 6

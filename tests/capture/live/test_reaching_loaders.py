@@ -80,11 +80,24 @@ def test_a_name_that_is_no_loader_lets_no_pool_through(project, head):
 
 
 def test_a_loader_that_starts_before_the_first_batch_is_asked_for_counts(project):
-    """ultralytics starts the workers of both its loaders as it makes them."""
+    """Older releases of ultralytics start the workers of both loaders as they make them."""
     body = "train = iter(DataLoader([], 1))\ntime.sleep(1.5)\ntest = iter(DataLoader([], 2))\nnext(train)"
     report = run_with_libraries(project, script(body, IMPORT))
     assert (report["projection"]["workers"], report["unseen_loaders"]) == (3, [])
     assert not (project.root / "trained").exists()
+
+
+@pytest.mark.parametrize(
+    ("loader", "later", "workers"),
+    [("Endless", "pass", 3), ("Endless", "del test", 1), ("DataLoader", "pass", 1)],
+)
+def test_a_loader_that_will_run_beside_the_first_counts(project, loader, later, workers):
+    """A loader of ultralytics keeps its workers, so those for validation are added to them."""
+    endless = "class Endless(DataLoader):\n    def __iter__(self):\n        self.batches = super().__iter__()\n        return self.batches"
+    body = f"train, test = {loader}([], 1), {loader}([0], 2)\n{later}\nnext(iter(train))"
+    report = run_with_libraries(project, script(body, f"{IMPORT}\n{endless}"), "--save", "j.json")
+    assert report["projection"]["workers"] == workers
+    assert ("That includes 2 workers of a loader" in project.run("j.json").flat) == (workers == 3)
 
 
 def test_a_torch_that_is_newer_than_those_tested_gets_a_note(project):

@@ -45,6 +45,11 @@ class PayloadPart(NamedTuple):
     is_array: bool
 
 
+class ExistingLoader(NamedTuple):
+    factory: Count
+    keeps_workers: bool
+
+
 # Any Python of the job sends these.
 
 
@@ -189,9 +194,13 @@ class PayloadWeighed(Event, tag="payload"):
 
 
 class SettingUp(Event, tag="setting-up"):
-    """True from when a loader starts its workers until the process asks for a batch."""
+    """A loader has started its workers, and has not yet been asked for a batch."""
 
-    is_on: bool
+
+class BatchRequested(Event, tag="request"):
+    """The set-up is over. These are the loaders that exist."""
+
+    loaders: tuple[ExistingLoader, ...]
 
 
 class StepsTimed(Event, tag="steps"):

@@ -15,13 +15,13 @@ from importweight.capture.live.command import Command
 from importweight.capture.live.events import MainProgram
 from importweight.capture.live.groups import Members
 from importweight.capture.live.launch import Run, launch
-from importweight.capture.live.processes import Process, Sample
+from importweight.capture.live.processes import Process, Sample, WorkerFactory
 from importweight.capture.live.unknown_children import (
     find_unknown_children,
     group_unknown_children,
     most_at_once,
 )
-from importweight.capture.live.unseen_loaders import find_unseen_loaders
+from importweight.capture.live.unseen_loaders import find_joining_loaders, find_unseen_loaders
 from importweight.capture.project_files import (
     first_party_frame,
     loaded_files,
@@ -34,6 +34,7 @@ from importweight.model.cost import Cost
 from importweight.model.errors import UsageError
 from importweight.model.live import Group, Job
 from importweight.model.trace import SCRIPT, Distribution, Entry, Frame, Target, Trace
+from importweight.probe import kinds
 from importweight.source.descriptions import with_sources
 from importweight.source.entries.search import find_entries
 from importweight.source.parsing import Parsed
@@ -197,6 +198,8 @@ class _Builder:
             unknown = most_at_once(find_unknown_children(roster))[::ranks]
             alive = [groups.mean_cost([groups.seen_weight(e, e.last)], self.like) for e in unknown]
         is_stopped = self.run.ending.reason == "done"
+        if is_stopped:
+            alive += self._joining_workers(costs)
         weights = [Sample(each.size("private"), each.size("commit")) for each in alive]
         return Job(
             ranks=ranks,
@@ -213,6 +216,12 @@ class _Builder:
             else (),
             has_new_default=self._has_new_default(summaries),
         )
+
+    def _joining_workers(self, costs: dict[WorkerFactory, Cost]) -> list[Cost]:
+        """Those of loaders that had yet to start, each taken to weigh what the latest one's do."""
+        loaders = [cost for each, cost in costs.items() if each.row.role == kinds.LOADER]
+        workers = sum(each.loader_workers or 0 for each in find_joining_loaders(self.parent))
+        return loaders[-1:] * workers
 
     def _has_new_default(self, summaries: list[Group]) -> bool:
         is_default = self.interpreter.python.default_start_method(sys.platform) == "forkserver"

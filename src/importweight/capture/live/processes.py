@@ -116,7 +116,9 @@ class Process:
     state: events.WorkerState = "starting"
     changed_at: float = field(default_factory=time.monotonic)
     booted_at: float | None = None
+    results: int = 0
     progress: list[Progress] = field(default_factory=list)
+    """The readings that it took as it delivered a result. Not every result has one."""
     last: Sample = field(default_factory=Sample)
     peak: Sample = field(default_factory=Sample)
     outside: Sample = field(default_factory=Sample)
@@ -141,6 +143,8 @@ class Process:
     """Those that it has imported and that define a loader, each with its file."""
     is_setting_up: bool = False
     """A loader of its has started workers, and it has not yet asked for a batch."""
+    existing_loaders: tuple[events.ExistingLoader, ...] = ()
+    """Those that it had when it last asked a new iterator for a batch."""
     preloads: tuple[str, ...] = ()
     would_train: bool = False
     """It was held where a training step would have begun."""
@@ -152,10 +156,6 @@ class Process:
     """Those that it may run on, where the system tells."""
     shared_read: list[CodeFrame] | None = None
     """Where it read a file that it shares with its parent."""
-
-    @property
-    def results(self) -> int:
-        return self.progress[-1].results if self.progress else 0
 
     @property
     def first(self) -> Sample | None:

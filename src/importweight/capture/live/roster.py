@@ -106,7 +106,10 @@ def _apply_to_python(process: Process, event: events.Event) -> None:
         case events.WouldTrain():
             process.would_train = True
         case events.SettingUp():
-            process.is_setting_up = event.is_on
+            process.is_setting_up = True
+        case events.BatchRequested():
+            process.is_setting_up = False
+            process.existing_loaders = event.loaders
         case events.GlobalsSet():
             process.globals = set(event.names)
         case events.MainProgram():
@@ -198,7 +201,8 @@ def _change_state(process: Process, event: events.StateChanged) -> None:
     process.state, process.changed_at = event.state, time.monotonic()
     process.peak = process.peak.most(weight)
     process.booted_at = process.booted_at or weight.time
-    if event.results > process.results:
+    process.results = event.results
+    if event.state in ("running", "held"):
         process.progress.append(Progress(event.results, weight))
 
 

@@ -17,7 +17,7 @@ _FEWEST_ROUNDS = 3  # Two may be a pair, such as the loaders for training and fo
 
 def measure_growth(workers: list[Process], like: Cost) -> Growth | None:
     """None unless most of the workers that made enough results were still growing at the end."""
-    tried = [each for each in workers if each.results >= _FEWEST_RESULTS]
+    tried = [each for each in workers if each.progress and each.results >= _FEWEST_RESULTS]
     spans = [span for each in tried if (span := _steady_span(each.progress))]
     if 2 * len(spans) <= len(tried):
         return None

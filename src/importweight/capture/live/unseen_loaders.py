@@ -4,10 +4,29 @@ import ast
 from collections.abc import Iterator
 
 from importweight.capture.live.faults import Locate
-from importweight.capture.live.processes import WorkerFactory
+from importweight.capture.live.processes import Process, WorkerFactory
 from importweight.capture.live.roster import Roster
 from importweight.model.live import UnseenLoader
 from importweight.source.parsing import Parsed, last_name
+
+
+def find_joining_loaders(parent: Process) -> list[WorkerFactory]:
+    """Those that have not started, and whose workers will be alive beside the running ones'.
+
+    A loader that keeps its workers between epochs is alive beside every other. Of the rest, one
+    runs at a time.
+    """
+    keeping: list[WorkerFactory] = []
+    passing: list[WorkerFactory] = []
+    for each in parent.existing_loaders:
+        if factory := parent.factories.get(each.factory):
+            (keeping if each.keeps_workers else passing).append(factory)
+    joining = [each for each in keeping if _is_waiting(each)]
+    is_one_running = any(each.children and not each.children[-1].purpose for each in passing)
+    waiting = [each for each in passing if _is_waiting(each)]
+    if waiting and not is_one_running:
+        joining.append(max(waiting, key=lambda each: each.loader_workers or 0))
+    return joining
 
 
 def find_unseen_loaders(
@@ -16,11 +35,13 @@ def find_unseen_loaders(
     """Those that were made and not used, and those that the loaded `files` would make later."""
     factories = [each for process in roster.processes for each in process.factories.values()]
     made = [(each, locate(each.frames)) for each in factories if each.loader_workers is not None]
-    found = [
-        UnseenLoader(place.file, place.line) if place else UnseenLoader()
-        for each, place in made
-        if each.loader_workers and not (each.children or _was_replaced(each))
-    ]
+    joining = {each for process in roster.processes for each in find_joining_loaders(process)}
+    found = []
+    for factory, place in made:
+        if _is_waiting(factory):
+            counted = (factory.loader_workers or 0) if factory in joining else 0
+            file, line = (place.file, place.line) if place else (None, None)
+            found.append(UnseenLoader(file, line, counted))
     lines = {(place.file, place.line) for _, place in made if place}
     for parsed in files:
         for call in _loader_calls(parsed):
@@ -31,6 +52,10 @@ def find_unseen_loaders(
     if not found and children and all(child.purpose for child in children):
         found.append(UnseenLoader())
     return tuple(dict.fromkeys(found))
+
+
+def _is_waiting(loader: WorkerFactory) -> bool:
+    return bool(loader.loader_workers) and not (loader.children or _was_replaced(loader))
 
 
 def _was_replaced(loader: WorkerFactory) -> bool:
