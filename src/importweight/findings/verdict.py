@@ -105,6 +105,8 @@ def _describe_counted(loader: UnseenLoader) -> str:
 
 
 def _describe_missing(loaders: Sequence[UnseenLoader]) -> str:
+    if not loaders:
+        return ""
     places = [place(each.file, each.line) for each in loaders if each.file]
     if not places:
         which = "a loader"

@@ -97,7 +97,9 @@ def test_a_loader_that_will_run_beside_the_first_counts(project, loader, later, 
     body = f"train, test = {loader}([], 1), {loader}([0], 2)\n{later}\nnext(iter(train))"
     report = run_with_libraries(project, script(body, f"{IMPORT}\n{endless}"), "--save", "j.json")
     assert report["projection"]["workers"] == workers
-    assert ("That includes 2 workers of a loader" in project.run("j.json").flat) == (workers == 3)
+    screen = project.run("j.json").flat
+    assert ("That includes 2 workers of a loader" in screen) == (workers == 3)
+    assert "too low" not in screen or workers == 1
 
 
 def test_a_torch_that_is_newer_than_those_tested_gets_a_note(project):
