@@ -1,8 +1,8 @@
 """Stand between the job and the functions through which Python changes files.
 
 `pathlib`, `shutil`, `logging` and numpy all come through `open` and `os`. An audit hook would see
-the same calls from Python 3.8 on, but neither their results nor the writes that follow, and it
-would run for every frame that the tracer looks at.
+the same calls from Python 3.8 on, but neither their results nor the writes that follow. Without
+those, the job's lines in a log could not be told from another program's.
 """
 
 import io
@@ -43,7 +43,11 @@ class StandIn:
 
     def __call__(*args: "Any", **kwargs: "Any") -> "Any":
         self = args[0]
-        return self._probed(self.__wrapped__, *args[1:], **kwargs)
+        try:
+            return self._probed(self.__wrapped__, *args[1:], **kwargs)
+        except OSError as error:
+            error.__traceback__ = None  # A missing file's traceback ends at the user's line.
+            raise
 
     def __reduce__(self) -> str:
         return self.__name__

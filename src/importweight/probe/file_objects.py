@@ -40,10 +40,8 @@ def open_for_writing(
         layer = (io.BufferedRandom if "+" in mode else io.BufferedWriter)(raw, size)
         if is_text:
             by_line = buffering == 1 or (buffering < 0 and raw.isatty())
-            handle, raw._importweight = (
-                raw._importweight,
-                None,
-            )  # Choosing an encoding asks for fileno().
+            # Choosing an encoding asks for the descriptor, and writes nothing through it.
+            handle, raw._importweight = raw._importweight, None
             try:
                 layer = io.TextIOWrapper(layer, encoding, errors, newline, by_line)
             finally:

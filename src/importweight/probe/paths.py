@@ -7,8 +7,27 @@ TYPE_CHECKING = False
 if TYPE_CHECKING:
     from typing import Any
 
-_realpath, _readlink = os.path.realpath, os.readlink
 _F_GETPATH, _LONGEST_PATH = 50, 1024  # On macOS.
+
+
+def _private_realpath() -> "Any":
+    """A copy of `os.path.realpath` that keeps the functions which `os` has now.
+
+    The probe later watches those, to learn which files a measurement depends on. Our own look at a
+    log must not make the log one of them.
+    """
+    frozen_os = type(os)("os")
+    vars(frozen_os).update(vars(os))
+    scope = dict(vars(os.path), os=frozen_os)
+    for name, value in vars(os.path).items():
+        if getattr(value, "__globals__", None) is vars(os.path):
+            copy = type(value)(value.__code__, scope, name, value.__defaults__, value.__closure__)
+            copy.__kwdefaults__ = value.__kwdefaults__
+            scope[name] = copy
+    return scope["realpath"]
+
+
+_realpath, _readlink = _private_realpath(), os.readlink
 
 
 def full_path(path: str, folder: "Any", follow: bool) -> str:
@@ -30,7 +49,7 @@ def _path_of(descriptor: int) -> str:
 
 def _resolved(path: str) -> str:
     if sys.platform != "win32" or sys.version_info >= (3, 8):
-        return _realpath(path)
+        return str(_realpath(path))
     # Older Pythons follow no link on Windows, and leave short names as they are.
     parent, name = os.path.split(os.path.abspath(path))
     try:

@@ -166,6 +166,16 @@ assert torch.load("b.pt").sum() == 3 and numpy.load("a.npy")[-1] == 9998
     assert names_in(project) == {*old, "train.py"}
 
 
+def test_a_log_that_the_script_only_writes_is_no_input_of_the_cache(project):
+    project.write(OLD, train="open('train.log', 'w').close()" + GUARD)
+    check = ["check", "train.py", "--max-worker", "1GiB"]
+    for path in [*project.root.rglob("*"), project.root]:
+        os.utime(path, (1e9, 1e9))
+    assert "put back train.log" in project.run(*check).err
+    project.write({"train.log": b"epoch 1\nepoch 2\n"})
+    assert project.run(*check).err == ""
+
+
 def test_a_file_that_native_code_changed_is_named(project):
     script = "import sqlite3\nsqlite3.connect('runs.db').execute('create table runs (loss)')"
     result = project.write({"runs.db": b""}, train=script + GUARD).run("train.py")
