@@ -25,7 +25,10 @@ def is_within(stored, loaded):
 )
 def test_it_opens_whole_and_gives_its_report(project, file, platform, metric, mode):
     loaded = json.loads(msgspec.json.encode(importweight.load_trace(FIXTURES / file)))
-    assert is_within(json.loads((FIXTURES / file).read_text()), loaded)
+    stored = json.loads((FIXTURES / file).read_text())
+    for module in stored["modules"]:
+        assert module.pop() == []  # This last column is no longer read, and holds nothing.
+    assert is_within(stored, loaded)
     report = project.report(FIXTURES / file, "--workers", "8", "--limit", "200MiB")
     assert (report["platform"], report["metric"], report["mode"]) == (platform, metric, mode)
     assert (edits(report), codes(report)[0]) == ([("train.py", 3, "defer")], "memory-limit")

@@ -12,6 +12,13 @@ SET_UP = {
     "a library's object": ("import decimal\ndecimal.getcontext().prec = 2", "str(decimal.Decimal(1) / 3)", "0.33"),
     "a header": ("rows = iter('ab')\nhead = next(rows)\nrest = list(rows)", "rest", "['b']"),
     "a check of the output folder": ("import os, sys\nif os.path.exists('out'): sys.exit()\nos.mkdir('out')", "1", "1"),
+    "a name that only sounds random": ("def load_brands(): return ['a']\nbrands = load_brands()", "brands", "['a']"),
+    "a setting of a module that the work uses": ("import csv\ncsv.field_size_limit(9)", "csv.field_size_limit()", "9"),
+    "a setting made by a helper": ("import csv\ndef go(): csv.field_size_limit(9)\ngo()", "csv.field_size_limit()", "9"),
+    "a setting that only C code holds": ("import signal\nsignal.signal(signal.SIGINT, signal.SIG_IGN)", "signal.getsignal(signal.SIGINT) == signal.SIG_IGN", "True"),
+    "a seed": ("import random\ndef go(): random.seed(0)\ngo()\norder = random.sample(range(9), 2)", "order", "[6, 8]"),
+    "a call in an assignment": ("from config import cfg\ndone = cfg.merge()", "cfg.n", "1"),
+    "a logger": ("import logging\nlog = logging.getLogger('a')\nfor n in [1]: log.info(n)", "log.name", "a"),
 }  # fmt: skip
 
 
@@ -34,15 +41,18 @@ def test_a_progress_bars_variable_counts_only_if_a_worker_reads_it(project, work
     ("script", "words"),
     [
         (unguarded("import random\norder = random.sample(range(99), 9)", "order"), "another result"),
-        (unguarded("count = mp.Value('i', 0)", "count.value"), "another result"),
+        (unguarded("count = mp.Value('i', 0)", "count.value"), "something to share"),
         (unguarded("SCALE = 1", "SCALE", f"SCALE = 9\n{POOL}"), "after workers have started"),
-        (unguarded("import csv\ncsv.field_size_limit(9)", "csv.field_size_limit()"), "may rely on"),
+        (f"import multiprocessing as mp, csv\ndef work(): return csv.field_size_limit()\ndef main():\n    csv.field_size_limit(9)\n    {POOL}\nmain()\n", "changes csv's field limit"),
         (unguarded("ids = {w: n for n, w in enumerate(set('abc'))}", "ids"), "puts a set in order"),
-        (unguarded("import os\nos.chdir('..')", "1"), "another result"),
+        (unguarded("import os\nos.chdir('..')", "1"), "changes the current folder"),
         (unguarded("import time\nout = str(time.time())", "out"), "another result"),
         (f"import multiprocessing as mp, config\ndef work(): return config.N\ndef main():\n    config.N = 5\n    {POOL}\nmain()\n", "may change N of config.py"),
+        (unguarded("import os\nout = f'exp{len(os.listdir())}'\nos.mkdir(out)", "out"), "another result for out"),
+        (unguarded("import os\ndef stamp(): return os.urandom(8)\nkey = stamp()", "key"), "another result for key"),
+        (unguarded("class Note:\n    def keep(self):\n        with open('note', 'w'[:1]) as file: file.write('a')\nnote = Note()\nnote.keep()", "bool(note)"), "would write to note again"),
     ],
-    ids=["a draw", "shared memory", "a second stage", "a library's setting", "a set", "a folder", "a time", "a setting"],
+    ids=["a draw", "shared memory", "a second stage", "a library's setting", "a set", "a folder", "a time", "a setting", "a numbered folder", "a key", "a file"],
 )  # fmt: skip
 def test_no_guard_is_added_where_spawn_would_differ_from_fork(project, script, words):
     project.write(train=script, config="N = 1")
@@ -121,3 +131,43 @@ def test_a_script_that_needs_arguments_is_told_how_to_pass_them(project):
     )
     assert "give them after `--`" in reasons(project.report("fix", "train.py", status=3))
     assert project.report("fix", "train.py", "--", "--rows", "2")["files"] == ["train.py"]
+
+
+def test_the_set_up_is_stopped_before_any_work_and_its_files_are_put_back(project):
+    head = "import os\nos.makedirs('runs/a')\nwith open('log', 'w') as log: log.write('new')"
+    script = unguarded(head, "os.mkdir('worked')", "os.system('echo a > trained')")
+    report = project.write({"log": "old"}, train=script).report("fix", "train.py")
+    assert (report["files"], report["checked"]) == (["train.py"], "state")
+    assert project.read("log") == "old"
+    assert {path.name for path in project.root.glob("[a-z]*")} == {"log", "train.py"}
+
+
+def test_a_set_up_that_cannot_run_proves_nothing(project):
+    script = unguarded("import os\nout = os.getcwd()\nos.listdir('data')", "out")
+    report = project.write(train=script).report("fix", "train.py", status=3)
+    assert "could not be run to find out: FileNotFoundError" in reasons(report)
+    (edit,) = project.report("fix", "train.py", "--unsafe")["plan"]["edits"]
+    assert edit["action"] == "guard"
+
+
+def test_a_script_that_is_not_seen_to_start_workers_is_not_run(project):
+    script = "import os\nos.system('echo a > trained')\n"
+    report = project.write(train=script).report("fix", "train.py", status=3)
+    assert "no line is seen to start workers" in reasons(report)
+    assert not (project.root / "trained").exists()
+
+
+@pytest.mark.usefixtures("libraries")
+@pytest.mark.parametrize(
+    "work", ["for batch in torch.utils.data.DataLoader([]): pass", "torch.autograd.backward()"]
+)
+def test_a_set_up_without_workers_is_stopped_before_it_trains(project, work):
+    torch = {
+        "site-packages/torch/__init__.py": "from . import autograd\nfrom .utils import data",
+        "site-packages/torch/autograd.py": "def backward(): pass",
+        "site-packages/torch/utils/__init__.py": "",
+        "site-packages/torch/utils/data.py": "class DataLoader(list): pass",
+    }
+    script = f"import os, torch\ntorch.utils.data.DataLoader([])\n{work}\nos.system('echo a > trained')\n"
+    assert project.write(torch, train=script).report("fix", "train.py")["checked"] == "state"
+    assert not (project.root / "trained").exists()

@@ -48,3 +48,36 @@ def test_unsafe_makes_the_edit_and_names_the_risk(project):
     project.write(IMAGES, trainer=SET_FLAG + BIG, train=guarded("import trainer"))
     (edit,) = project.report("fix", "train.py", "--unsafe")["plan"]["edits"]
     assert "trainer.py:2" in edit["risk"]
+
+
+@pytest.mark.parametrize(
+    ("library", "work", "is_skipped"),
+    [
+        (SET_FLAG, "images.open()", False),
+        ("from images import files\n", "images.open()", True),
+        (SET_FLAG, "1", True),
+    ],
+    ids=["it writes", "it only imports", "the work cannot import it"],
+)
+def test_a_library_stays_if_it_writes_to_what_the_work_may_import(
+    project, library, work, is_skipped
+):
+    head = "import images\n" if "images" in work else ""
+    project.write({**IMAGES, "site-packages/models.py": library + BIG})
+    before = output(project.write(train=guarded(f"{head}import models", work)))
+    assert project.report("fix", "train.py", "--write")["written"] == is_skipped
+    assert output(project) == before
+
+
+def test_a_registration_in_a_module_that_the_work_imports_behind_a_branch_is_not_lost(project):
+    head = "import trainer\ndef count(wanted):\n    if wanted:\n        import zoo\n        return len(zoo.ALL)"
+    trainer = BIG + "import zoo\n@zoo.ALL.append\ndef flip(): pass"
+    project.write(zoo="ALL = []", trainer=trainer, train=guarded(head, "count(True)"))
+    project.report("fix", "train.py", "--write")
+    assert output(project) == (0, "1\n")
+
+
+def test_a_line_of_the_script_that_sets_the_process_up_stays(project):
+    head = "import signal, big\nsignal.signal(signal.SIGINT, big.size)"
+    report = project.write(big=BIG, train=guarded(head)).analyze()
+    assert edits(report) == []

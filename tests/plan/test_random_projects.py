@@ -2,6 +2,7 @@
 
 import os
 import random
+import textwrap
 
 import pytest
 from support.projects import edits, heavy
@@ -97,17 +98,19 @@ def some(chance, items):
     return chance.sample(items, chance.randint(0, min(len(items), 3)))
 
 
+def hidden(effect):
+    """Inside an assignment, where no form shows it, so that comparing two workers must."""
+    return f"def set_up():\n{textwrap.indent(effect, '    ')}\n    pass\nDONE = set_up()\n"
+
+
 def build(project, seed):
     chance = random.Random(seed)
     names = [f"m{index}" for index in range(6)]
     for index, name in enumerate(names):
         text, calls = uses_of(chance, some(chance, names[index + 1 :]))
         value = " + ".join([str(index), *some(chance, calls)])
-        project.write(
-            **{
-                name: f"{ANNOUNCE}{text}{heavy(3)}{chance.choice(EFFECTS)}\ndef value(): return {value}"
-            }
-        )
+        effect = hidden(chance.choice(EFFECTS))
+        project.write(**{name: f"{ANNOUNCE}{text}{heavy(3)}{effect}def value(): return {value}"})
     text, calls = uses_of(chance, chance.sample(names, 3))
     in_worker = " + ".join(["0", *calls[: chance.randint(0, 1)]])
     project.write(

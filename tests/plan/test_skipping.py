@@ -157,3 +157,48 @@ def test_a_submodule_that_its_package_loads_on_demand_is_no_risk(project):
     before = output(project.write(big=BIG + "import sci.stats\nSAME = sci.stats", train=text))
     assert edits(project.report("fix", "train.py", "--write")) == [("train.py", 2, "defer")]
     assert (before[0], output(project)) == (0, before)
+
+
+def test_a_model_that_is_assigned_twice_is_skipped_both_times(project):
+    head = "net = bytearray(b'w' * (12 << 20))\nnet = bytearray(b'w' * (12 << 20))"
+    report = project.write(train=guarded(head, main="len(net)")).report("fix", "train.py")
+    assert edits(report) == [("train.py", 2, "move"), ("train.py", 3, "move")]
+
+
+@pytest.mark.parametrize(
+    ("main", "is_skipped"),
+    [
+        ("from fire import Fire; Fire(main)", True),
+        ("import fire; fire.Fire({'train': main})", True),
+        ("from absl import app; app.run(main)", True),
+        ("from mine import app; app.run(main)", False),
+    ],
+)
+def test_a_function_that_the_command_line_calls_reaches_no_worker(project, main, is_skipped):
+    project.write(big=BIG, train=guarded("import big\ndef main(): big.size()", main=main))
+    assert bool(edits(project.analyze())) == is_skipped
+
+
+def test_names_that_only_sound_like_an_effect_keep_nothing(project):
+    head = "from big import size as set_seed\nclass Pool: pass\nrows = Pool(), [0] * set_seed()"
+    assert len(edits(project.write(big=BIG, train=guarded(head)).analyze())) == 2
+
+
+@pytest.mark.usefixtures("libraries")
+def test_only_the_guilty_name_of_a_line_stays(project):
+    plugin = BIG + "import csv\ncsv.field_size_limit(7)"
+    script = guarded("import csv, big, plugin, sys", "csv.field_size_limit()")
+    project.write({"site-packages/plugin.py": plugin}, big=BIG, train=script)
+    (edit,) = project.report("fix", "train.py", "--write")["plan"]["edits"]
+    assert edit["names"] == ["big"]
+    assert output(project) == (0, "7\n")
+
+
+@pytest.mark.usefixtures("libraries")
+def test_a_name_that_its_package_exports_on_demand_is_no_difference(project):
+    lazy = "def __getattr__(name):\n    if name != 'Trainer': raise AttributeError(name)\n    from .trainer import Trainer\n    globals()[name] = Trainer\n    return Trainer\ndef collate(rare=False):\n    if rare:\n        import hub\n        return hub.Trainer"
+    project.write({"site-packages/hub/__init__.py": lazy})
+    project.write({"site-packages/hub/trainer.py": BIG + "class Trainer: pass"})
+    script = guarded("from hub import Trainer, collate", "collate()", "Trainer()")
+    (edit,) = project.write(train=script).report("fix", "train.py")["plan"]["edits"]
+    assert edit["names"] == ["hub.Trainer"]

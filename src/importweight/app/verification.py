@@ -2,16 +2,18 @@
 
 from bisect import bisect_left
 from collections.abc import Callable, Iterator, Sequence
+from contextlib import closing
 from dataclasses import dataclass, replace
 from pathlib import Path
 
+from importweight.app.guard_trial import GuardTrial, why_it_failed, work_roots
 from importweight.capture.live.trial import PLAIN_WORKERS
 from importweight.capture.replay.launch import Variation
 from importweight.capture.replay.measure import replay
 from importweight.capture.states import StateRequest, state_requests
 from importweight.capture.watcher import Outcome, Watcher
 from importweight.config.request import Request
-from importweight.graph.nodes import Name, StatementNode
+from importweight.graph.nodes import Name, StatementNode, place_of
 from importweight.graph.savings import Savings
 from importweight.model.cost import Cost, Metric
 from importweight.model.errors import UsageError
@@ -19,10 +21,18 @@ from importweight.model.sizes import MIB
 from importweight.model.state import WorkerState
 from importweight.model.trace import DATA_LOADER, Trace
 from importweight.plan.comparison import differing_keys, find_differences, worker_roots
+from importweight.plan.late_modules import (
+    exported_on_demand,
+    find_late_modules,
+    importing,
+    reading_all_of,
+    with_late_modules,
+)
 from importweight.plan.objections import Objection
-from importweight.plan.planner import Cut, Place, Planner, Rules
+from importweight.plan.planner import Cut, Dropped, Place, Planner, Rules
 from importweight.rewrite.edit_file import RewriteError, rewrite
 from importweight.rewrite.writing import Change, read_measured
+from importweight.source.code import BindingKey
 from importweight.wording import format_size
 
 _NOISE = MIB // 2
@@ -46,30 +56,34 @@ def verify(
     changes_results: Callable[[list[Change]], bool] | None = None,
 ) -> Verified:
     trace = savings.graph.trace
-    while True:
-        planner = Planner(savings, metric, rules)
-        if not planner.cuts:
-            return Verified(planner, (), trace.worker if trace.complete else None)
-        with state_requests() as states:
-            attempt = _Attempt(request, planner, watcher, states)
+    with state_requests() as states, closing(GuardTrial(request, watcher, states)) as guard_trial:
+        while True:
+            planner = Planner(savings, metric, rules)
+            if not planner.cuts:
+                return Verified(planner, (), trace.worker if trace.complete else None)
+            attempt = _Attempt(request, planner, watcher, states, guard_trial)
             result = attempt.run()
-        if (
-            isinstance(result, Verified)
-            and result.changes
-            and changes_results
-            and changes_results(list(result.changes))
-        ):
-            reason = "with this edit, the job's first results are different"
-            result = dict.fromkeys(attempt.first_bad(changes_results), Objection(reason))
-        if isinstance(result, Verified):
-            return result
-        rules = replace(rules, dropped={**rules.dropped, **result})
+            if isinstance(result, Rules):
+                rules = result
+                continue
+            if isinstance(result, Verified):
+                if not (changes_results and changes_results(list(result.changes))):
+                    return result
+                reason = "with this edit, the job's first results are different"
+                result = dict.fromkeys(attempt.first_bad(changes_results), Objection(reason))
+            rules = replace(rules, dropped={**rules.dropped, **result})
 
 
 class _Attempt:
     def __init__(
-        self, request: Request, planner: Planner, watcher: Watcher, states: StateRequest
+        self,
+        request: Request,
+        planner: Planner,
+        watcher: Watcher,
+        states: StateRequest,
+        guard_trial: GuardTrial,
     ) -> None:
+        self.guard_trial = guard_trial
         self.states = states
         self.request = request
         self.planner = planner
@@ -77,8 +91,8 @@ class _Attempt:
         self.watcher = watcher
         self.edits = planner.by_line()
 
-    def run(self) -> Verified | dict[Place, Objection]:
-        """The proven plan, or else the edits to drop with their reasons."""
+    def run(self) -> Verified | Rules | Dropped:
+        """The proven plan; or else the rules for a better guard, or the edits to drop and why."""
         changes = []
         for file in dict.fromkeys(cut.source.file for cut in self.planner.cuts):
             try:
@@ -89,9 +103,9 @@ class _Attempt:
                     at: Objection(str(error)) for at, cuts in edits if cuts[0].source.file == file
                 }
         groups = self.moved_groups()
-        outcome = self.replay(
-            changes, [name for group in groups for name in group], state=self.states
-        )
+        roots = work_roots(self.trace) if self.planner.required else None
+        moved = [name for group in groups for name in group]
+        outcome = self.replay(changes, moved, state=replace(self.states, roots=roots))
         light = self.states.states().get("replay")
         if dropped := self.blame(outcome, groups) or self.useless(outcome.trace):
             return dropped
@@ -101,19 +115,37 @@ class _Attempt:
             parent = self.replay(changes, [n for group in groups for n in group], entries=False)
             if dropped := self.blame(parent, groups):
                 return dropped
-        # A script that has no guard yet has no plain worker to compare with.
-        if light and not self.planner.required and (dropped := self.compare(light)):
-            return dropped
-        return Verified(
-            self.planner, tuple(changes), outcome.trace.worker, not self.planner.required
-        )
+        if light and self.planner.required:  # There is no plain worker to compare with.
+            if rules := self.try_guard(changes, light):
+                return rules
+        elif light and (unsafe := self.compare(changes, light)):
+            return unsafe
+        is_compared = not self.planner.required or self.guard_trial.has_compared
+        return Verified(self.planner, tuple(changes), outcome.trace.worker, is_compared)
 
-    def compare(self, light: WorkerState) -> dict[Place, Objection]:
+    def try_guard(self, changes: list[Change], light: WorkerState) -> Rules | None:
+        """The rules to plan again with, unless the guard is right or its risk was accepted."""
+        rules, place = self.planner.rules, self.planner.guard_place()
+        verdict = self.guard_trial.judge(
+            self.planner, light, lambda state: self.replay(changes, [], state=state)
+        )
+        if verdict.needed.keys() - rules.needed.keys():
+            return replace(rules, needed={**rules.needed, **verdict.needed})
+        if verdict.refusal and rules.dropped.get(place) != verdict.refusal:
+            return replace(rules, dropped={**rules.dropped, place: verdict.refusal})
+        return None
+
+    def compare(self, changes: list[Change], light: WorkerState) -> Dropped:
         """The edits that change what a worker keeps, and that were not accepted as unsafe."""
         graph, rules = self.planner.graph, self.planner.rules
+        kept = self.planner.kept
+        late = find_late_modules(graph, kept, light.modules) if rules.style == "skip" else []
+        if late:
+            light = with_late_modules(light, self.describe_after(changes, late))
         plain = self.describe(
             [], replace(self.states, modules=light.modules, roots=worker_roots(self.trace))
         )
+        plain = reading_all_of(plain, late)
         files = {cut.source.file for cut in self.planner.cuts}
         edited = {
             self.trace.modules[node].name for file in files for node in graph.modules_of[file]
@@ -124,30 +156,45 @@ class _Attempt:
             for name in group
             for node in graph.modules_of[name.source.file]
         }
+        postponed |= exported_on_demand(self.trace, light)
         if not (keys := differing_keys(plain, light, edited, postponed)):
             return {}
         second = self.describe([], replace(self.states, watch=keys, like=plain))
         reseeds = DATA_LOADER in self.trace.entries
-        found: dict[Place, Objection] = {}
+        found: dict[Place | BindingKey, Objection] = {}
         for each in find_differences(
             keys, plain, second, lambda s: bool(self.edit_on(s)), reseeds=reseeds
         ):
             place = self.edit_on(each.stack) or (
                 None if found else self.first_to_change(each.key, plain)
             )
-            if place and place not in rules.dropped:
-                found.setdefault(
-                    place, Objection(f"without it, {each.what} is different in a worker", True)
-                )
+            objection = Objection(f"without it, {each.what} is different in a worker", True)
+            for culprit in self.culprits(place, each.stack) if place else ():
+                if culprit not in rules.dropped:
+                    found.setdefault(culprit, objection)
         return found
+
+    def culprits(self, place: Place, stack: Sequence[tuple[str, int]]) -> list[Place | BindingKey]:
+        """Of `import a, b`, only the name that led to the change. In doubt, the whole line."""
+        graph = self.planner.graph
+        loading = {graph.index.get(module) for module, _ in stack} - {graph.script}
+        names = [cut for cut in self.edits[place] if isinstance(cut, Name)]
+        leading = [name for name in names if not loading.isdisjoint(graph.successors[name.node])]
+        return [name.key for name in leading] or [place]
+
+    def describe_after(self, changes: list[Change], modules: list[str]) -> WorkerState:
+        """The lighter worker, once it has imported `modules` too."""
+        (script,) = changes
+        longer = replace(script, after=script.after + importing(modules))
+        return self.describe([longer], replace(self.states, modules=modules))
 
     def describe(self, changes: list[Change], request: StateRequest) -> WorkerState:
         outcome = self.replay(changes, [], state=request)
         if state := request.states().get("replay"):
             return state
         raise UsageError(
-            f"A second worker failed where the first did not ({_cause(outcome)}), so the edits "
-            "cannot be checked. No file was changed. Make the script start every time."
+            f"A second worker failed where the first did not ({why_it_failed(outcome)}), so the "
+            "edits cannot be checked. No file was changed. Make the script start every time."
         )
 
     def edit_on(self, stack: Sequence[tuple[str, int]]) -> Place | None:
@@ -186,7 +233,9 @@ class _Attempt:
         before = read_measured(Path(self.trace.target.root), source)
         own = [cut for cut in cuts if cut.source.file == file]
         guarded = {step.facts.line for step in self.planner.required if step in own}
-        return Change(file, before, rewrite(before, source, own, self.planner.rules.style, guarded))
+        risky = {place_of(cut)[1] for cut in own if cut in self.planner.objections}
+        after = rewrite(before, source, own, self.planner.rules.style, guarded, risky)
+        return Change(file, before, after)
 
     def replay(
         self,
@@ -217,20 +266,22 @@ class _Attempt:
     def entries_add_files(self, after: Trace) -> bool:
         return any(module.first_party and module.parent < -1 for module in after.modules)
 
-    def blame(self, outcome: Outcome, groups: list[list[Name]]) -> dict[Place, Objection]:
+    def blame(self, outcome: Outcome, groups: list[list[Name]]) -> Dropped:
         if outcome.failed_import is not None:
             name = [name for group in groups for name in group][outcome.failed_import]
             return {
-                name.key[:2]: Objection(f"the import failed in its new place: {_cause(outcome)}")
+                name.key[:2]: Objection(
+                    f"the import failed in its new place: {why_it_failed(outcome)}"
+                )
             }
         if outcome.trace.complete:
             return {}
         places = self.first_bad(lambda changes: not self.replay(changes, []).trace.complete)
         return dict.fromkeys(
-            places, Objection(f"the worker failed after the edit: {_cause(outcome)}")
+            places, Objection(f"the worker failed after the edit: {why_it_failed(outcome)}")
         )
 
-    def useless(self, after: Trace) -> dict[Place, Objection]:
+    def useless(self, after: Trace) -> Dropped:
         if self.planner.required:
             return {}  # The first run skipped work, so the two cannot be compared.
         metric, least = self.planner.metric, max(self.planner.rules.min_saving, 1)
@@ -249,15 +300,3 @@ class _Attempt:
         still = planner.gains.set_of(index.get(m.name) for m in after.modules if not m.failed)
         for place, cuts in self.edits.items():
             yield place, planner.gains.cost(planner.gain(cuts) & ~still).size(planner.metric)
-
-
-def _cause(outcome: Outcome) -> str:
-    if outcome.trace.failure and outcome.trace.failure.kind == "exit":
-        return (
-            "it exits at import. If it needs arguments, give them after `--`, as in "
-            "`importweight fix train.py -- --data DIR`"
-        )
-    if outcome.error:
-        return outcome.error
-    failure = outcome.trace.failure
-    return failure.message.partition(". ")[0] if failure else "it never finished"

@@ -72,34 +72,41 @@ class Statement(Struct, frozen=True, omit_defaults=True):
     """Paths that it evaluates at import."""
     calls: tuple[str, ...] = ()
     changes: tuple[str, ...] = ()
-    """Variables that it assigns into, or calls a method such as `append` on."""
+    """Variables that it assigns into."""
+    updates: tuple[str, ...] = ()
+    """Variables on which it calls a method and drops the result, as in `rows.append(row)`."""
     touches: tuple[str, ...] = ()
-    """Variables that it hands to code which may or may not change them."""
+    """Variables that it gives to code which may or may not change them."""
+    alters: tuple[str, ...] = ()
+    """The paths that it changes or updates, in any module. One that ends in `()` is a result."""
     effect: str = ""
-    """What it does to state outside its own module."""
-    possible_effect: str = ""
-    """A call made for its effect alone, or a decorator that may register something."""
+    """Words for an assignment into something of another module."""
+    bare_calls: tuple[str, ...] = ()
+    """The absolute names of imported things that it calls, and whose results it drops."""
+    is_one_call: bool = False
+    is_for_effect: bool = False
+    """It does more than bind names: see source/top_level.py."""
+    may_register: bool = False
+    """It applies an unknown decorator, or makes a call whose result is dropped."""
     writes: bool = False
     builds: str = ""
     """A well-known kind of work that no worker should repeat, such as a log writer."""
     starts_workers: bool = False
     has_imports: bool = False
+    """It holds an import or a definition."""
     pinned: bool = False
-    alters: tuple[str, ...] = ()
-    """Paths that it assigns into or calls a method on. One that ends in `()` is a call's result."""
-    hands: tuple[str, ...] = ()
-    """Paths that it passes as arguments."""
-    observes: tuple[str, ...] = ()
-    """What would come out differently if it ran again: `clock`, or the `order` of a set."""
-    disturbs: tuple[str, ...] = ()
-    effect_name: str = ""
-    """What `effect` calls or assigns into."""
-    possible_effect_name: str = ""
-    """What `possible_effect` calls or applies."""
+    orders_a_set: bool = False
+    makes_class: bool = False
+    """It makes a class by a call, such as `namedtuple`."""
+    makes_shared: bool = False
+    """It makes something for processes to share, such as a queue."""
 
 
 class Definition(Struct, frozen=True, omit_defaults=True, cache_hash=True):
-    """A top-level function, class or variable, or a method, named `Class.method`."""
+    """A top-level function, class or variable, or a method, named `Class.method`.
+
+    The fields that a Statement has too mean the same here.
+    """
 
     name: str
     kind: Literal["function", "class", "method", "variable"]
@@ -110,20 +117,30 @@ class Definition(Struct, frozen=True, omit_defaults=True, cache_hash=True):
     bases: tuple[str, ...] = ()
     rebinds: tuple[str, ...] = ()
     changes: tuple[str, ...] = ()
+    updates: tuple[str, ...] = ()
     touches: tuple[str, ...] = ()
+    alters: tuple[str, ...] = ()
     effect: str = ""
+    bare_calls: tuple[str, ...] = ()
     writes: bool = False
     starts_workers: bool = False
+    orders_a_set: bool = False
+    makes_shared: bool = False
     escapes: bool = False
     """It is used other than by being called, so it may be sent to a worker."""
-    is_passed: bool | None = None
-    """The same, its own decorators aside. None in a trace that does not tell the two apart."""
-    alters: tuple[str, ...] = ()
-    hands: tuple[str, ...] = ()
-    alters_arguments: bool = False
-    alters_self: bool = False
-    observes: tuple[str, ...] = ()
-    disturbs: tuple[str, ...] = ()
+    is_passed: bool = False
+    """The same, its own decorators aside."""
+
+
+class SkippedLine(Struct, frozen=True, omit_defaults=True):
+    """A statement under `if __name__ != "__mp_main__":`."""
+
+    line: int
+    binds: tuple[str, ...] = ()
+    imports: tuple[str, ...] = ()
+    assigns_into: str = ""
+    """The imported package, if any, that holds what it assigns to."""
+    pinned: bool = False
 
 
 class SourceFile(Struct, frozen=True, omit_defaults=True):
@@ -138,25 +155,18 @@ class SourceFile(Struct, frozen=True, omit_defaults=True):
     """What it imports in functions and under the guard."""
     guard_paths: tuple[str, ...] = ()
     exports: tuple[str, ...] = ()
-    seeds: tuple[str, ...] = ()
-    """The generators that it seeds: `random`, `numpy`, `torch`."""
     traits: tuple[str, ...] = ()
     """Habits such as `dynamic-names` or `torchscript`: see source/traits.py."""
     read_only: str = ""
     """Why the file may not be edited."""
     first_effect: int | None = None
     """The line of the first statement that runs at import and is there for its effect."""
+    skipped_lines: tuple[SkippedLine, ...] = ()
     is_outline: bool = False
     """The bodies of its functions were not read, nor its methods listed."""
-    assigns: tuple[str, ...] = ()
-    """This and the fields after it are no longer written. Older traces hold them."""
-    guard_alters: tuple[str, ...] = ()
-    guard_hands: tuple[str, ...] = ()
-    guard_disturbs: tuple[str, ...] = ()
-    at_exit: tuple[str, ...] = ()
 
 
-class Taking(Struct, frozen=True, array_like=True):
+class Reexport(Struct, frozen=True, array_like=True):
     """A file of the project takes `name` from the first-party file `source`."""
 
     source: str

@@ -5,7 +5,7 @@ from typing import Literal
 from msgspec import Struct
 
 from importweight.model.cost import Cost
-from importweight.model.facts import SourceFile, Taking
+from importweight.model.facts import Reexport, SourceFile
 from importweight.model.live import Fault, Job
 from importweight.model.machine import Machine, Python, StartMethod
 
@@ -63,8 +63,6 @@ class Module(Struct, frozen=True, array_like=True):
     file: str | None = None
     first_party: bool = False
     failed: bool = False
-    draws: tuple[str, ...] = ()
-    """No longer written. Older traces name the random generators that it drew from."""
 
 
 class Edge(Struct, frozen=True, array_like=True, gc=False):
@@ -147,6 +145,7 @@ FailureKind = Literal[
     "records",
     "no-workers",
     "stopped",
+    "unsafe-skip",
 ]
 
 
@@ -185,7 +184,9 @@ class Trace(Struct, frozen=True, kw_only=True):
     edges: tuple[Edge, ...]
     statements: tuple[StatementCost, ...] = ()
     sources: tuple[SourceFile, ...] = ()
-    takings: tuple[Taking, ...] = ()
+    """Private: importweight's own notes on your files, whose fields change between releases."""
+    takings: tuple[Reexport, ...] = ()
+    """Private too: the names that one file of the project takes from another."""
     distributions: tuple[Distribution, ...] = ()
     thread_pools: tuple[ThreadPool, ...] = ()
     libraries: tuple[Library, ...] = ()

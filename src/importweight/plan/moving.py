@@ -59,7 +59,7 @@ def object_to_delays(savings: Savings, kept: set[int]) -> dict[Name, Objection]:
 
 def _is_inert(graph: Graph, source: SourceFile, statement: Statement) -> bool:
     """Imports, definitions and constants are. A value that is copied from an import is not."""
-    if statement.effect or statement.possible_effect or statement.changes:
+    if statement.effect or statement.may_register or statement.changes:
         return False
     if statement.kind == "definition":  # Its decorators are known to be harmless.
         return True

@@ -21,11 +21,14 @@ from importweight.plan.moving import object_to_delays, object_to_moving
 from importweight.plan.objections import Objection
 from importweight.plan.skipping import Skipping, plan_skipping
 from importweight.plan.statement_actions import Actions, script_actions, statement_uses
+from importweight.source.code import BindingKey
 
 MIN_SAVING = 2 * MIB
 
 Cut = Name | StatementNode
 Place = tuple[str, int]
+Dropped = Mapping[Place | BindingKey, Objection]
+"""By line, or by one name of a line."""
 
 
 @dataclass(frozen=True)
@@ -35,8 +38,10 @@ class Rules:
     style: Style = "skip"
     only: Collection[Place] = ()
     """If given, only these lines are edited, even where that is unsafe."""
-    dropped: Mapping[Place, Objection] = field(default_factory=dict)
-    """Lines whose edit was tried, with what went wrong."""
+    dropped: Dropped = field(default_factory=dict)
+    """The edits that were tried, with what went wrong."""
+    needed: Mapping[int, str] = field(default_factory=dict)
+    """Lines of the script that were measured to be needed outside a new guard, with the reason."""
 
 
 class Planner:
@@ -47,7 +52,7 @@ class Planner:
         self.metric = metric
         self.rules = rules
         actions = script_actions(graph)
-        self.guarding = plan_guarding(graph, actions)
+        self.guarding = plan_guarding(graph, actions, rules.needed)
         refusal = rules.dropped.get(self.guard_place()) if self.guarding.required else None
         refusal = refusal or self.guarding.refusal
         self.guard_refusal = None if self._accepts(refusal) else refusal
@@ -134,7 +139,10 @@ class Planner:
 
     def _drop(self, cuts: list[Name] | list[StatementNode]) -> None:
         for cut in cuts:
-            if objection := self.rules.dropped.get(place_of(cut)):
+            objection = self.rules.dropped.get(place_of(cut))
+            if isinstance(cut, Name):
+                objection = objection or self.rules.dropped.get(cut.key)
+            if objection:
                 self.objections[cut] = objection
 
     def allows(self, cut: Cut) -> bool:

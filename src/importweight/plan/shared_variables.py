@@ -1,7 +1,6 @@
 """Which variables of the project's modules a statement may change."""
 
 from collections.abc import Collection, Iterable, Iterator
-from functools import cached_property
 
 from importweight.model.facts import Definition, SourceFile, Statement
 from importweight.source.code import Code, absolute
@@ -20,23 +19,18 @@ class SharedVariables:
         self, source: SourceFile, statement: Statement, run: Collection[tuple[str, Definition]]
     ) -> set[Variable]:
         """`run` is what the statement calls, with the file of each."""
-        files = self.code.files
-        actors: list[tuple[SourceFile, Statement | Definition]] = [(source, statement)]
-        actors += [(files[file], each) for file, each in run]
-        passed_on = any(each.alters_arguments for _, each in run)
-        found = {(file, name) for file, each in run for name in each.rebinds}
-        for home, actor in actors:
-            found |= self._variables(home, actor.alters + (actor.hands if passed_on else ()))
-            calls = actor.calls if isinstance(actor, Statement) else actor.paths
-            mutating = [path for path in calls if path.rpartition(".")[2] in self._mutators]
-            found |= self._variables(home, mutating)
+        found = self._variables(source, statement.alters)
+        for file, definition in run:
+            found |= self._variables(self.code.files[file], definition.alters)
+            found |= {(file, name) for name in definition.rebinds}
         return found
 
-    @cached_property
-    def _mutators(self) -> set[str]:
-        """The names of the project's methods that change their object, whatever they sound like."""
-        methods = (each for found in self.code.methods.values() for each in found)
-        return {each.name.partition(".")[2] for each in methods if each.alters_self}
+    def is_logger(self, variable: Variable) -> bool:
+        """Writing to a logger is a call whose result is dropped, and changes no value."""
+        file, name = variable
+        made_by = self.code.definitions_of(file, name)[:1]
+        paths = [path for each in made_by for path in each.paths]
+        return "logging.getLogger" in self._absolute(self.code.files[file], paths)
 
     def _absolute(self, source: SourceFile, paths: Iterable[str]) -> Iterator[str]:
         for path in paths:

@@ -5,8 +5,10 @@ worker. A method, or a function that is passed as a value, may, whatever entries
 """
 
 import builtins
+import sys
 from collections.abc import Collection, Iterator, Mapping
 from dataclasses import dataclass, field
+from functools import cached_property
 
 from importweight.graph.graph import Graph
 from importweight.graph.nodes import Name, StatementNode
@@ -16,7 +18,7 @@ from importweight.plan.objections import Objection
 from importweight.plan.statement_actions import Actions, statement_uses
 from importweight.source.code import BindingKey, keyed
 
-_LOOKS_UP_NAMES = ("globals", "eval", "exec", "sys.modules")
+_LOOKS_UP_NAMES = ("globals.", "eval.", "exec.", "sys.modules.")
 
 
 @dataclass
@@ -37,31 +39,55 @@ def plan_skipping(
     needs = _Needs(graph, source)
     needs.add_what_workers_may_run()
     result = Skipping()
-    steps = [step for step in actions if step not in guarded]
-    while new := {
-        s: why
-        for s in steps
-        if s not in result.statements and (why := needs.keeps(s, actions[s], bool(guarded)))
-    }:
-        result.statements.update(new)
-        for step in new:
-            needs.add_statement(
-                step.facts,
-                Objection(
-                    f"line {step.facts.line} uses it, and workers run that line", kind="line"
-                ),
-            )
-    for name in (each for each in graph.names.values() if each.source is source):
-        if objection := _fixed(name) or needs.imports.get(name.key) or needs.everything:
-            result.names[name] = objection
-    for step, earlier in statement_uses(actions).items():
+    undecided = [step for step in actions if step not in guarded]
+    # A statement that stays reads names, which may keep further statements.
+    while staying := _staying(needs, undecided, actions, all_stay=bool(guarded)):
+        result.statements.update(staying)
+        undecided = [step for step in undecided if step not in staying]
+        for step in staying:
+            reason = f"line {step.facts.line} uses it, and workers run that line"
+            needs.add_statement(step.facts, Objection(reason, kind="line"))
+    for name in graph.names.values():
+        if name.source is source:
+            objection = _fixed(name) or needs.imports.get(name.key) or needs.everything
+            if objection:
+                result.names[name] = objection
+    result.uses = _kept_with_each(graph, source, actions)
+    return result
+
+
+def _staying(
+    needs: "_Needs",
+    steps: list[StatementNode],
+    actions: Mapping[StatementNode, Actions],
+    all_stay: bool,
+) -> dict[StatementNode, Objection]:
+    found = {}
+    for step in steps:
+        if objection := needs.keeps(step, actions[step], all_stay):
+            found[step] = objection
+    return found
+
+
+def _kept_with_each(
+    graph: Graph, source: SourceFile, actions: Mapping[StatementNode, Actions]
+) -> dict[int, list[int]]:
+    """For each statement's node, the nodes of the imports and statements that stay if it does."""
+    kept = {}
+    last_binder: dict[str, StatementNode] = {}
+    for step, used in statement_uses(actions).items():
         own = _Needs(graph, source)
         own.add_statement(step.facts, Objection(""))
-        result.uses[step.node] = [
-            *(e.node for e in earlier),
-            *(graph.names[key].node for key in own.imports),
-        ]
-    return result
+        kept[step.node] = [each.node for each in used]
+        kept[step.node] += [graph.names[key].node for key in own.imports]
+        # A second `model = Net()` frees the first model, and so seems to cost nothing. Skipping
+        # only the first would save nothing, so the two go together.
+        if step.facts.kind == "work":
+            for name in step.facts.binds:
+                if name in last_binder:
+                    kept[step.node].append(last_binder[name].node)
+                last_binder[name] = step
+    return kept
 
 
 def _fixed(name: Name) -> Objection | None:
@@ -83,69 +109,91 @@ class _Needs:
         self._postpones = any(each.target == "__future__.annotations" for _, each in self._lines)
 
     def add_what_workers_may_run(self) -> None:
-        source, trace = self.source, self.graph.trace
+        trace = self.graph.trace
         for entry in trace.entries:
             if entry.module == SCRIPT and entry.name:
                 name = entry.name.partition(".")[0]
                 self.read(name, Objection(f"workers run {name}, which uses it"))
-        in_parent = _Needs(self.graph, source)
-        for path in (*source.guard_paths, *(p for each in source.statements for p in each.calls)):
-            in_parent.read(path, Objection(""))
-        for each in source.definitions:
-            is_passed = each.escapes if each.is_passed is None else each.is_passed
+        self._add_what_may_be_sent()
+        for taken in trace.takings:
+            if taken.source == self.source.file and taken.file in self.code.files:
+                reason = f"{taken.file}:{taken.line} takes {taken.name} from the script"
+                self.read(taken.name, Objection(reason, kind="taken"))
+
+    def _add_what_may_be_sent(self) -> None:
+        called_in_parent = self._called_in_parent()
+        looks_names_up = "dynamic-names" in self.source.traits
+        for each in self.source.definitions:
             # Only a decorator, or a look-up by a string, can hand on a function that nothing calls.
-            is_loose = each.name not in in_parent.names and (
-                each.escapes or "dynamic-names" in source.traits
-            )
+            is_loose = each.name not in called_in_parent and (each.escapes or looks_names_up)
             if each.kind == "class":
-                self.read(
-                    each.name,
-                    Objection(
-                        f"the class {each.name} uses it, and a class may reach a worker",
-                        kind="lean",
-                    ),
-                )
-            elif each.kind == "function" and (is_passed or is_loose):
-                self.read(
-                    each.name,
-                    Objection(
-                        f"{each.name}() uses it, and is handed on, so it may reach a worker",
-                        kind="lean",
-                    ),
-                )
-        for taking in trace.takings:
-            if taking.source == source.file and taking.file in self.code.files:
-                self.read(
-                    taking.name,
-                    Objection(
-                        f"{taking.file}:{taking.line} takes {taking.name} from the script",
-                        kind="taken",
-                    ),
-                )
+                reason = f"the class {each.name} uses it, and a class may reach a worker"
+            elif each.kind == "function" and (each.is_passed or is_loose):
+                reason = f"{each.name}() uses it, and is handed on, so it may reach a worker"
+            else:
+                continue
+            self.read(each.name, Objection(reason, kind="lean"))
+
+    def _called_in_parent(self) -> Collection[str]:
+        parent = _Needs(self.graph, self.source)
+        paths = [*self.source.guard_paths]
+        for statement in self.source.statements:
+            paths += statement.calls
+        for path in paths:
+            parent.read(path, Objection(""))
+        return parent.names
 
     def keeps(self, step: StatementNode, actions: Actions, all_stay: bool) -> Objection | None:
+        """Why workers must run the statement, given the names that they are known to need."""
         facts = step.facts
         if step.source.read_only or facts.pinned:
             return Objection(step.source.read_only or PINNED)
         if all_stay or facts.kind in ("definition", "guard"):
             return Objection("it defines something")
-        nested = (key for key, _ in self._lines if facts.line <= key[1] <= facts.end_line)
-        if reason := next(
-            filter(None, (self.imports.get(k) or _fixed(self.graph.names[k]) for k in nested)), None
-        ):
-            return reason
-        imported = {
-            binding.name for key, binding in self._lines if facts.line <= key[1] <= facts.end_line
-        }
-        for name in sorted(actions.sets | (actions.touches - imported)):
-            if name in self.names:
-                verb = "sets" if name in actions.sets else "may change"
-                return Objection(
-                    f"it {verb} {name}, which a worker may read",
-                    name not in actions.sets,
-                    kind=verb,
-                )
+        imported_inside = set()
+        for key, binding in self._lines:
+            name = self.graph.names[key]
+            if facts.line <= name.line.line <= facts.end_line:
+                if objection := self.imports.get(key) or _fixed(name):
+                    return objection
+                imported_inside.add(binding.name)
+        if changed := min(actions.sets & self.names.keys(), default=""):
+            return Objection(f"it sets {changed}, which a worker may read", kind="sets")
+        if changed := min((actions.touches - imported_inside) & self.names.keys(), default=""):
+            reason = f"it may change {changed}, which a worker may read"
+            return Objection(reason, unsafe=True, kind="may change")
+        if package := self._package_set_up_by(facts):
+            reason = f"it is there for its effect on {package}, which workers have too"
+            return Objection(reason, unsafe=True, kind="effect")
         return self.everything
+
+    def _package_set_up_by(self, facts: Statement) -> str:
+        """The package, if workers have it, that a line such as `signal.signal(...)` sets up."""
+        if facts.effect:
+            paths = [path[1:] for path in facts.alters if path.startswith("@")]
+        elif facts.is_one_call and not self._reads_a_variable(facts):
+            # In `init.zeros_(model.bias)`, the effect is on something of the script's own.
+            paths = list(facts.bare_calls)
+        else:
+            return ""
+        for package in (path.partition(".")[0] for path in paths):
+            is_held = self.graph.index.get(package) in self._loaded_by_entries
+            if is_held or package in sys.stdlib_module_names:
+                return package
+        return ""
+
+    @cached_property
+    def _loaded_by_entries(self) -> set[int]:
+        graph = self.graph
+        script = graph.modules_of[self.source.file]
+        return graph.reach([graph.interpreter, graph.entries], closed=script)
+
+    def _reads_a_variable(self, facts: Statement) -> bool:
+        for path in facts.reads:
+            definitions = self.code.definitions_of(self.source.file, path.partition(".")[0])
+            if any(each.kind == "variable" for each in definitions):
+                return True
+        return False
 
     def add_statement(self, facts: Statement, reason: Objection) -> None:
         """What a statement reads as it runs. An annotation that is never evaluated is not read."""
@@ -163,6 +211,7 @@ class _Needs:
         return self._postpones and use.place == "annotation" and not use.obstacle
 
     def read(self, start: str, reason: Objection) -> None:
+        """Note a path as needed, with all that the functions and classes behind it use."""
         file, pending = self.source.file, [start]
         for path in pending:
             if path in self._paths or path.startswith("@"):
@@ -170,18 +219,15 @@ class _Needs:
             self._paths.add(path)
             root = path.partition(".")[0]
             self.names.setdefault(root, reason)
+            defined = self.code.definitions_of(file, root)
             bindings = self.code.bindings_of(self.source, path)
-            defined = self.code.definitions.get((file, root), [])
-            for key, _ in bindings or ([] if defined else self._stars(root)):
+            if not (bindings or defined):
+                bindings = self._stars(root)
+            for key, _ in bindings:
                 self.imports.setdefault(key, reason)
-            if (
-                path.startswith(_LOOKS_UP_NAMES)
-                and root in ("globals", "eval", "exec", "sys")
-                and not defined
-            ):
-                self.everything = Objection(
-                    f"code that workers may run uses {root}, which may look any name up", True
-                )
+            if not defined and f"{path}.".startswith(_LOOKS_UP_NAMES):
+                why = f"code that workers may run uses {root}, which may look any name up"
+                self.everything = Objection(why, unsafe=True)
             for each in (*defined, *self.code.methods.get((file, root), [])):
                 if each.kind != "variable":
                     pending += [*each.paths, *self._used_within(each.line)]
@@ -197,16 +243,15 @@ class _Needs:
 
     def _stars(self, name: str) -> list[tuple[BindingKey, Binding]]:
         """The star imports that may provide a name."""
-
-        def may_provide(module: str) -> bool:
-            home = self.code.modules.get(module)
-            if home is None or "dynamic-names" in home.traits:
-                return not hasattr(builtins, name) and not name.startswith("__")
-            keys = ((home.file, name), (home.file, "*"))
-            is_own = keys[0] in self.code.definitions or keys[0] in self.code.bindings
-            return is_own or (
-                keys[1] in self.code.bindings and not hasattr(builtins, name) and name[0] != "_"
-            )
-
         stars = self.code.bindings.get((self.source.file, "*"), [])
-        return [(key, star) for key, star in stars if may_provide(star.module)]
+        return [(key, star) for key, star in stars if self._may_provide(star.module, name)]
+
+    def _may_provide(self, module: str, name: str) -> bool:
+        home = self.code.modules.get(module)
+        is_builtin = hasattr(builtins, name)
+        if home is None or "dynamic-names" in home.traits:  # Its names cannot be listed.
+            return not is_builtin and not name.startswith("__")
+        if (home.file, name) in self.code.definitions or (home.file, name) in self.code.bindings:
+            return True
+        passes_a_star_on = (home.file, "*") in self.code.bindings
+        return passes_a_star_on and not is_builtin and not name.startswith("_")

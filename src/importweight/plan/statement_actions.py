@@ -1,95 +1,33 @@
 """What one of the script's statements does, with all that it calls."""
 
-import re
 from collections.abc import Mapping
 from dataclasses import dataclass
 
 from importweight.graph.graph import Graph
 from importweight.graph.nodes import StatementNode
-from importweight.model.facts import Definition
+from importweight.model.facts import Definition, Statement
 from importweight.plan.shared_variables import SharedVariables, Variable
-
-RANDOM = re.compile(r"rand|shuffle|normal\b|choice|perm|\.sample\b|uniform", re.I)
 
 
 @dataclass(frozen=True)
 class Actions:
+    """The sets of names hold globals of the script."""
+
     reads: set[str]
     sets: set[str]
+    """What it binds, or assigns into."""
+    updates: set[str]
+    """What it calls a method on, with no use for the result."""
     touches: set[str]
-    effect: str
+    """All that it may change without setting it. This includes what it updates."""
+    alters: set[Variable]
+    """The variables of other modules that it sets or updates, and that workers read."""
+    reaches_outside: bool
+    """It assigns into something imported, or calls such a thing and drops the result."""
     writes: bool
     starts_workers: bool
-    alters: set[Variable]
-    """Variables of other modules."""
-    draws: bool
-    observes: set[str]
-
-
-def _actions_of(graph: Graph, state: SharedVariables, step: StatementNode) -> Actions:
-    facts, file = step.facts, step.source.file
-    called = graph.code.called_by(step.source, facts)
-    direct = {path.rpartition(".")[2] for path in facts.calls}
-    direct |= {*facts.calls, *(f"{name}.__init__" for name in direct)}
-    # What a statement merely sends to the workers does not run in the statement.
-    run: list[tuple[str, Definition]] = [
-        key
-        for key in called.definitions
-        if key not in graph.run_by_entries.definitions or key[1].name in direct
-    ]
-    here = [each for home, each in run if home == file]
-    start = graph.trace.starts_workers
-    altered = state.altered_by(step.source, facts, run)
-    rebound = {(home, name) for home, each in run for name in each.rebinds}
-    rebound -= {(home, name) for home, each in run for name in each.changes}
-    return Actions(
-        reads={path.partition(".")[0] for path in facts.reads}
-        | {name for home, name in called.names if home == file},
-        sets={*facts.binds, *facts.changes, *(n for d in here for n in d.rebinds + d.changes)},
-        touches={*facts.touches, *(name for each in here for name in each.touches)}
-        | {name for home, name in altered if home == file},
-        effect=next((each.name for home, each in run if _has_effect(each, home != file)), ""),
-        writes=facts.writes or any(each.writes for _, each in run),
-        starts_workers=facts.starts_workers
-        or any(each.starts_workers for _, each in run)
-        or bool(start and start.file == file and facts.line <= start.line <= facts.end_line),
-        alters={
-            each
-            for each in altered
-            if each[0] != file and _workers_read(graph, each, each in rebound)
-        },
-        draws=any(map(RANDOM.search, [*facts.calls, *called.paths])),
-        observes={*facts.observes, *(aspect for _, each in run for aspect in each.observes)},
-    )
-
-
-def _workers_read(graph: Graph, variable: Variable, is_only_rebound: bool) -> bool:
-    """An entry may have been missed, so a read at import or by any class counts too.
-
-    What its own module took from a variable at import does not change when it is bound anew.
-    """
-    if not graph.trace.known_entries or any(each.is_outline for each in graph.trace.sources):
-        return True
-    return variable in (graph.read_after_import if is_only_rebound else graph.read_by_workers)
-
-
-def _has_effect(definition: Definition, elsewhere: bool) -> bool:
-    return bool(definition.effect or (elsewhere and (definition.rebinds or definition.changes)))
-
-
-def statement_uses(
-    actions: Mapping[StatementNode, Actions],
-) -> dict[StatementNode, list[StatementNode]]:
-    """The earlier statements whose results each one uses."""
-    setters: dict[str, list[StatementNode]] = {}
-    uses = {}
-    for step in actions:
-        uses[step] = [
-            each for name in sorted(actions[step].reads) for each in setters.get(name, ())
-        ]
-        for name in actions[step].sets | actions[step].touches:
-            setters.setdefault(name, []).append(step)
-    return uses
+    orders_a_set: bool
+    makes_shared: bool
 
 
 def script_actions(graph: Graph) -> dict[StatementNode, Actions]:
@@ -99,3 +37,93 @@ def script_actions(graph: Graph) -> dict[StatementNode, Actions]:
     variables = SharedVariables(graph.code)
     steps = (graph.steps[source.file, each.line] for each in source.statements)
     return {step: _actions_of(graph, variables, step) for step in steps}
+
+
+def statement_uses(
+    actions: Mapping[StatementNode, Actions],
+) -> dict[StatementNode, list[StatementNode]]:
+    """The earlier statements whose results each one uses."""
+    setters: dict[str, list[StatementNode]] = {}
+    uses: dict[StatementNode, list[StatementNode]] = {}
+    for step, does in actions.items():
+        uses[step] = []
+        for name in sorted(does.reads):
+            uses[step] += setters.get(name, ())
+        for name in does.sets | does.touches:
+            setters.setdefault(name, []).append(step)
+    return uses
+
+
+def _actions_of(graph: Graph, variables: SharedVariables, step: StatementNode) -> Actions:
+    facts, script = step.facts, step.source.file
+    run = _definitions_run(graph, step)
+    in_script = [each for file, each in run if file == script]
+    all_code: list[Statement | Definition] = [facts, *(each for _, each in run)]
+    script_code: list[Statement | Definition] = [facts, *in_script]
+
+    reads = {path.partition(".")[0] for path in facts.reads}
+    called = graph.code.called_by(step.source, facts)
+    reads.update(name for file, name in called.names if file == script)
+
+    sets, updates, touches = set(facts.binds), set[str](), set[str]()
+    for definition in in_script:
+        sets.update(definition.rebinds)
+    for code in script_code:
+        sets.update(code.changes)
+        updates.update(code.updates)
+        touches.update(code.updates, code.touches)
+
+    altered = variables.altered_by(step.source, facts, run)
+    altered = {each for each in altered if not variables.is_logger(each)}
+    touches.update(name for file, name in altered if file == script)
+    loggers = {name for name in touches if variables.is_logger((script, name))}
+
+    return Actions(
+        reads=reads,
+        sets=sets,
+        updates=updates - loggers,
+        touches=touches - loggers,
+        alters=_read_by_workers(graph, {each for each in altered if each[0] != script}, run),
+        reaches_outside=any(code.effect or code.bare_calls for code in all_code),
+        writes=any(code.writes for code in all_code),
+        starts_workers=any(code.starts_workers for code in all_code)
+        or _was_seen_to_start_workers(graph, step),
+        orders_a_set=any(code.orders_a_set for code in all_code),
+        makes_shared=any(code.makes_shared for code in all_code),
+    )
+
+
+def _definitions_run(graph: Graph, step: StatementNode) -> list[tuple[str, Definition]]:
+    """What a statement merely sends to the workers does not run in the statement."""
+    called_directly = set(step.facts.calls)
+    for path in step.facts.calls:
+        name = path.rpartition(".")[2]
+        called_directly.update([name, f"{name}.__init__"])
+    sent = graph.run_by_entries.definitions
+    return [
+        (file, each)
+        for file, each in graph.code.called_by(step.source, step.facts).definitions
+        if (file, each) not in sent or each.name in called_directly
+    ]
+
+
+def _was_seen_to_start_workers(graph: Graph, step: StatementNode) -> bool:
+    start = graph.trace.starts_workers
+    if start is None or start.file != step.source.file:
+        return False
+    return step.facts.line <= start.line <= step.facts.end_line
+
+
+def _read_by_workers(
+    graph: Graph, altered: set[Variable], run: list[tuple[str, Definition]]
+) -> set[Variable]:
+    """An entry may have been missed, so a read at import or by any class counts too."""
+    if not altered:
+        return altered
+    if not graph.trace.known_entries or any(each.is_outline for each in graph.trace.sources):
+        return altered
+    # What its own module took from a variable at import does not change when it is bound anew.
+    only_rebound = {(file, name) for file, each in run for name in each.rebinds}
+    only_rebound -= {(file, name) for file, each in run for name in (*each.changes, *each.updates)}
+    rebound_and_read = altered & only_rebound & graph.read_after_import
+    return rebound_and_read | ((altered - only_rebound) & graph.read_by_workers)

@@ -43,6 +43,10 @@ def main(probe: "Any") -> None:
     )
     if reader:
         reader.watch(tracer)
+        if os.environ.pop("IMPORTWEIGHT_SET_UP", None):
+            probe.set_up.stop_at_work(
+                tracer, spawn.process.BaseProcess, lambda: _end_set_up(tracer, reader, pid)
+            )
     try:
         _run_script(tracer, spawn, settings)
         tracer.reading("phase", "entries")
@@ -63,6 +67,13 @@ def main(probe: "Any") -> None:
             (reader or probe.state.StateReader(probe)).save("replay")
         _import_as_parent(stream, settings["parent_imports"])
     _leave(stream, pid)
+
+
+def _end_set_up(tracer: "Any", reader: "Any", pid: int) -> None:
+    tracer.mark(0, None)  # The reader notes what the running statement has changed so far.
+    tracer.finish()
+    reader.save("replay")
+    _leave(tracer.stream, pid)
 
 
 def substitute(probe: "Any", runpy: "Any") -> None:

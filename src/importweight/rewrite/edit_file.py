@@ -25,6 +25,7 @@ from importweight.rewrite.skip_blocks import cell_heading, is_skip_block, skip_b
 from importweight.rewrite.syntax import is_type_checking
 
 _GUARD = '__name__ == "__main__"'
+_PIN = "# importweight: keep"
 
 
 class RewriteError(Exception):
@@ -46,12 +47,14 @@ def rewrite(
     cuts: Sequence[Name | StatementNode],
     style: Style,
     guarded: Collection[int],
+    risky: Collection[int] = (),
 ) -> bytes:
+    """`guarded` are the lines for a new guard. `risky` are those whose unsafe edit was accepted."""
     try:
         module = cst.parse_module(data)
         if module.bytes != data:
             raise RewriteError("the file could not be written back byte for byte")
-        return _Rewriter(module, source, cuts, style, guarded).run().bytes
+        return _Rewriter(module, source, cuts, style, guarded, risky).run().bytes
     except (cst.ParserSyntaxError, cst.CSTValidationError, UnicodeError, RecursionError) as error:
         reason = str(error).partition("\n")[0]
         raise RewriteError(f"libcst cannot rewrite the file ({reason})") from None
@@ -65,7 +68,9 @@ class _Rewriter:
         cuts: Sequence[Name | StatementNode],
         style: Style,
         guarded: Collection[int],
+        risky: Collection[int],
     ) -> None:
+        self.risky = risky
         self.module = module
         self.source = source
         self.text = module.code.split(module.default_newline)
@@ -121,7 +126,8 @@ class _Rewriter:
         ):
             run = list(group)
             if is_skipped and any(map(is_new, run)):
-                block = skip_block(self.module, [top.node for top in run], is_first=not result)
+                nodes = [self.pinned_if_risky(top) for top in run]
+                block = skip_block(self.module, nodes, is_first=not result)
                 run, follows_block = (
                     [_Top(block, {line for top in run for line in top.lines})],
                     True,
@@ -130,6 +136,12 @@ class _Rewriter:
                 run[0].node, follows_block = blocks.spaced(run[0].node, 1, at_least=True), False
             result += run
         return result
+
+    def pinned_if_risky(self, top: _Top) -> Statement:
+        """The pin tells later measurements that the user has accepted the risk."""
+        if top.lines.isdisjoint(self.risky):
+            return top.node
+        return _with_leading(top.node, [*top.node.leading_lines, *comment_lines([_PIN])])
 
     def take_imports(self) -> list[_Top]:
         tops: list[_Top] = []
@@ -255,13 +267,13 @@ class _Rewriter:
                 and all(is_standard)
                 and bound.isdisjoint(b.name for b in bindings)
             )
-        is_plain = facts.kind == "definition" and not facts.possible_effect
+        is_plain = facts.kind == "definition" and not facts.may_register
         if facts.kind not in ("definition", "constant") or (facts.calls and not is_plain):
             return False
         earlier = [each for each in statements if each.line < facts.line]
         known = {path.partition(".")[0] for each in earlier for path in (*each.binds, *each.reads)}
         known |= {binding.name for line in self.source.imports for binding in line.bindings}
-        return known.isdisjoint(facts.binds) and not facts.changes
+        return known.isdisjoint(facts.binds) and not (facts.changes or facts.updates)
 
     def import_under_guards(self, tops: list[_Top]) -> None:
         done: set[Name] = set()

@@ -6,7 +6,7 @@ from collections import defaultdict
 from functools import cache
 
 from importweight.model.facts import PINNED, Binding, ImportLine, Use
-from importweight.source.effects import compiling_decorator, is_harmless_decorator
+from importweight.source.known_calls import compiling_decorator, is_harmless_decorator
 from importweight.source.parsing import Function, Import, Parsed, is_type_checking, statements
 from importweight.source.references import Reference, bound_names
 
@@ -50,7 +50,9 @@ def _import_line(
         obstacle = "it is lazy already, and the worker uses it"
     bindings = [names.binding(node, alias) for node, _ in line for alias in node.names]
     text = "; ".join(parsed.quote(node) for node, _ in line)
-    return ImportLine(first.lineno, last, "lazy " * lazy + text, tuple(bindings), obstacle, lazy)
+    if lazy:
+        text = f"lazy {text}"
+    return ImportLine(first.lineno, last, text, tuple(bindings), obstacle, lazy)
 
 
 class _Names:
@@ -113,34 +115,41 @@ class _Names:
 
     def _use(self, reference: Reference, import_line: int) -> Use:
         path, line, function = reference.path, reference.line, reference.function
-        risk = "a later star import may bind the name again" * (self.last_star > import_line)
+        obstacle = risk = ""
+        if self.last_star > import_line:
+            risk = "a later star import may bind the name again"
         never_evaluated = isinstance(reference.annotates, ast.AnnAssign | ast.If)
         if never_evaluated or (reference.annotates and not function and not reference.guarded):
-            obstacle = f"the annotation on line {line} is read at run time"
-            return Use(path, line, "annotation", 0, obstacle * _is_read(reference.annotates))
-        if function is None:
-            if reference.guarded:
-                return Use(path, line, "guard", reference.top.lineno, "", risk)
+            if self._reads_annotations(reference.annotates):
+                obstacle = f"the annotation on line {line} is read at run time"
+            return Use(path, line, "annotation", 0, obstacle)
+        if function is not None:
+            return self._use_in_function(reference, function, risk)
+        if reference.guarded:
+            return Use(path, line, "guard", reference.top.lineno, "", risk)
+        if reference.in_lambda:
             obstacle = f"{path} is used by a module-level lambda on line {line}"
-            return Use(path, line, "import", reference.top.lineno, obstacle * reference.in_lambda)
-        obstacle = ""
-        if compiler := compiling_decorator(function):
+        return Use(path, line, "import", reference.top.lineno, obstacle)
+
+    def _use_in_function(self, reference: Reference, function: Function, risk: str) -> Use:
+        line, obstacle = reference.line, ""
+        if compiler := compiling_decorator(self.parsed, function):
             obstacle = f"{function.name}() is compiled by @{compiler}, and can hold no import"
         elif reference.shadowed:
             obstacle = f"a class body uses and binds the name, on line {line}"
-        elif reference.annotates:
-            risk = risk or _is_read(reference.annotates) * f"line {line} is an annotation"
+        elif self._reads_annotations(reference.annotates):
+            risk = risk or f"line {line} is an annotation"
         if function in self.reads_locals:
             risk = f"{function.name}() reads its locals, and would see a new one"
         elif function.name == "__del__":
             risk = "__del__ may run when nothing can be imported any more"
-        return Use(path, line, "function", function.lineno, obstacle, risk)
+        return Use(reference.path, line, "function", function.lineno, obstacle, risk)
 
-
-def _is_read(holder: ast.AST | None) -> bool:
-    """Decorators, base classes and metaclasses all may look at annotations."""
-    if isinstance(holder, Function):
-        return not all(map(is_harmless_decorator, holder.decorator_list))
-    if isinstance(holder, ast.ClassDef):
-        return bool(holder.decorator_list or holder.bases or holder.keywords)
-    return False
+    def _reads_annotations(self, holder: ast.AST | None) -> bool:
+        """Decorators, base classes and metaclasses all may look at annotations."""
+        if isinstance(holder, Function):
+            decorators = holder.decorator_list
+            return not all(is_harmless_decorator(self.parsed, each) for each in decorators)
+        if isinstance(holder, ast.ClassDef):
+            return bool(holder.decorator_list or holder.bases or holder.keywords)
+        return False

@@ -15,6 +15,7 @@ from importweight.source.facts import describe, outline
 from importweight.source.parsing import Parsed
 from importweight.source.project import LARGE_SOURCE, Project
 from importweight.source.reexports import find_reexports
+from importweight.source.unsafe_skips import find_unsafe_skip
 
 _NOT_SEARCHED = "the project is large, and only `fix --style local` reads all of it"
 
@@ -40,9 +41,13 @@ def with_sources(
         )
         code.deepen(trace)
         sources = [*editable, *(replace(code.files[f], read_only=_NOT_SEARCHED) for f in others)]
-    takings = find_reexports(project, editable, script)
+    reexports = find_reexports(project, editable, script)
     project.save_answers()
-    return replace(trace, sources=tuple(sources), takings=takings)
+    trace = replace(trace, sources=tuple(sources), takings=reexports)
+    if trace.mode == "replay" and trace.complete:
+        # The worker is light only because it lacks something, so its figure must not pass.
+        return replace(trace, failure=find_unsafe_skip(trace))
+    return trace
 
 
 def _checked(project: Project, parsed: Parsed) -> SourceFile:

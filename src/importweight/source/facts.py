@@ -8,7 +8,7 @@ from itertools import groupby
 from typing import Any, Literal
 
 from importweight.model.facts import Definition, SourceFile, Statement
-from importweight.source import effects
+from importweight.source import effects, known_calls
 from importweight.source.bindings import find_imports, is_pinned
 from importweight.source.marks import COSTLY
 from importweight.source.origins import Origins
@@ -25,8 +25,8 @@ from importweight.source.parsing import (
     statements,
 )
 from importweight.source.references import Reference, bound_names, find_references
-from importweight.source.surroundings import disturbed, observed
-from importweight.source.top_level import first_effect
+from importweight.source.skipped_lines import find_skipped_lines
+from importweight.source.top_level import effect_statements, first_effect
 from importweight.source.traits import find_traits
 from importweight.source.trees import walk
 
@@ -73,8 +73,6 @@ def _gather(parsed: Parsed, whole: bool) -> SourceFile:
     guarded = [node for top in parsed.tree.body if is_guard(top) for node in walk(top)]
     early = set(statements(parsed.tree.body))
     late = [parsed.targets(node) for node in parsed.imports if node not in early]
-    nodes = walk(parsed.tree) if "seed" in parsed.text else ()
-    calls = [node for node in nodes if isinstance(node, ast.Call)]
     defined = _definitions(origins, references, variables) if whole else _headings(parsed)
     effect = first_effect(parsed.tree)
     return SourceFile(
@@ -88,9 +86,9 @@ def _gather(parsed: Parsed, whole: bool) -> SourceFile:
         late_imports=tuple(sorted({target for targets in late for target in targets})),
         guard_paths=_guard_paths(parsed, references, guarded),
         exports=tuple(_exports(parsed)),
-        seeds=tuple(sorted(effects.seeded_generators(parsed, calls))),
         traits=tuple(find_traits(parsed, references)) if whole else (),
         first_effect=effect.lineno if effect else None,
+        skipped_lines=tuple(find_skipped_lines(parsed)),
         is_outline=not whole,
     )
 
@@ -112,7 +110,7 @@ def _statement(
     """`nodes` are all that the statement evaluates, itself first."""
     parsed, node = origins.parsed, nodes[0]
     does = effects.judge(origins, nodes, variables)
-    possible = effects.possible_effect(parsed, nodes, variables)
+    calls = [each for each in nodes if isinstance(each, ast.Call)]
     end = node.end_lineno or node.lineno
     running = [node] if not is_guard(node) else node.orelse
     return Statement(
@@ -124,20 +122,22 @@ def _statement(
         reads=_paths(references),
         calls=_paths([each for each in references if each.called]),
         changes=does.changes,
+        updates=does.updates,
         touches=does.touches,
-        effect=str(does.effect or ""),
-        effect_name=does.effect.name if does.effect else "",
-        possible_effect=str(possible or ""),
-        possible_effect_name=possible.name if possible else "",
+        effect=does.effect,
+        bare_calls=does.bare_calls,
+        is_one_call=isinstance(node, ast.Expr) and isinstance(node.value, ast.Call),
+        is_for_effect=any(effect_statements([node])),
+        may_register=effects.may_register(parsed, nodes),
         writes=does.writes,
         builds=does.builds,
         starts_workers=does.starts_workers,
         has_imports=any(isinstance(each, Import | Function | ast.ClassDef) for each in nodes),
         pinned=is_pinned(parsed, node.lineno, end),
         alters=does.alters,
-        hands=does.hands,
-        observes=observed(origins, nodes),
-        disturbs=disturbed(nodes),
+        orders_a_set=effects.orders_a_set(origins, nodes),
+        makes_class=any(known_calls.makes_class(origins, call) for call in calls),
+        makes_shared=any(known_calls.makes_shared_object(origins, call) for call in calls),
     )
 
 
@@ -207,10 +207,15 @@ def _definitions(
         rebinds = {n for each in nodes if isinstance(each, ast.Global) for n in each.names}
         local = parameters | {n for n, _ in bound_names(node.body)} - rebinds
         inner = Origins(parsed, nodes, origins, local)
-        does = effects.judge(inner, nodes, variables - local, parameters - {"self", "cls"})
+        does = effects.judge(inner, nodes, variables - local)
         heading = [*node.decorator_list, *(node.bases if isinstance(node, ast.ClassDef) else [])]
         named = {dotted(getattr(each, "func", each)) for each in heading}
         attributes = {each.attr for each in nodes if isinstance(each, ast.Attribute)}
+        is_plainly_decorated = all(
+            known_calls.is_harmless_decorator(parsed, each) for each in node.decorator_list
+        )
+        running = [] if is_class else _run_by_calling(node, nodes)
+        calls = [each for each in running if isinstance(each, ast.Call)]
         return Definition(
             name=name,
             kind="class" if is_class else "method" if "." in name else "function",
@@ -220,18 +225,17 @@ def _definitions(
             bases=tuple(map(base_name, node.bases)) if isinstance(node, ast.ClassDef) else (),
             rebinds=tuple(sorted(rebinds)),
             changes=does.changes,
+            updates=does.updates,
             touches=does.touches,
-            effect=str(does.effect or ""),
+            effect=does.effect,
+            bare_calls=does.bare_calls,
             writes=does.writes,
             starts_workers=does.starts_workers,
-            escapes=name in escaped
-            or not all(map(effects.is_harmless_decorator, node.decorator_list)),
+            escapes=name in escaped or not is_plainly_decorated,
             is_passed=name in escaped,
             alters=does.alters,
-            hands=does.hands,
-            alters_arguments=does.alters_arguments,
-            alters_self=does.alters_self,
-            observes=() if is_class else observed(inner, _run_by_calling(node, nodes)),
+            orders_a_set=effects.orders_a_set(inner, running),
+            makes_shared=any(known_calls.makes_shared_object(inner, call) for call in calls),
         )
 
     running = [node for node in parsed.tree.body if not is_guard(node)]
@@ -263,7 +267,7 @@ def _run_by_calling(node: Function | ast.ClassDef, nodes: list[ast.AST]) -> list
 def _assigned(facts: tuple[Statement, ...]) -> Iterator[Definition]:
     for statement in facts:
         if statement.kind != "definition":
-            for name in sorted({*statement.binds, *statement.changes}):
+            for name in sorted({*statement.binds, *statement.changes, *statement.updates}):
                 yield Definition(name, "variable", statement.line, statement.reads)
 
 

@@ -1,16 +1,16 @@
 """Which globals an expression may be a view of: `row` in `for row in table`, or `cfg["data"]`."""
 
 import ast
-import re
 from collections import defaultdict
 from collections.abc import Collection, Iterable
 
-from importweight.source.parsing import Parsed, dotted, last_name
+from importweight.source.parsing import Parsed, dotted
 
 CALLED = "()"
 _PASSING = {"vars", "enumerate", "zip", "reversed", "iter", "next", "getattr", "sorted", "list"}
-_COPYING = re.compile(r"\w*copy|clone|astype|tolist|parse_(known_)?args|format|join|read\w*")
 _DEEPEST = 12
+# These bound the work on a notebook that assigns the same few names hundreds of times.
+_LONGEST_ALIAS, _MOST_VALUES = 2, 4
 
 
 class Origins:
@@ -33,6 +33,26 @@ class Origins:
     def of(self, node: ast.AST) -> set[str]:
         """Dotted paths as the code spells them. One that ends in `()` is what a call returned."""
         return self._of(node, set())
+
+    def resolve(self, node: ast.expr, seen: Collection[str] = ()) -> set[str]:
+        """The absolute names that an expression may stand for, with `()` for each call.
+
+        After `context = mp.get_context()`, `context.Pool` is `multiprocessing.get_context().Pool`.
+        """
+        if isinstance(node, ast.Attribute):
+            return {f"{name}.{node.attr}" for name in self.resolve(node.value, seen)}
+        if isinstance(node, ast.Call):
+            return {name + CALLED for name in self.resolve(node.func, seen)}
+        if isinstance(node, ast.BinOp):  # `folder / "log.txt"` is of the same kind as `folder`.
+            return self.resolve(node.left, seen)
+        if not isinstance(node, ast.Name) or node.id in seen or len(seen) > _LONGEST_ALIAS:
+            return set()
+        if node.id in self.parsed.aliases:
+            return {self.parsed.aliases[node.id]}
+        names = {node.id}
+        for value in self._values(node.id)[:_MOST_VALUES]:
+            names |= self.resolve(value, {*seen, node.id})
+        return names
 
     def assigned_to(self, node: ast.AST) -> list[ast.expr]:
         """If `node` is a name: all that is assigned to it."""
@@ -70,8 +90,6 @@ class Origins:
         path = dotted(call.func)
         if path in _PASSING:
             return {each for argument in call.args for each in self._of(argument, seen)}
-        if _COPYING.fullmatch(last_name(call.func)):
-            return set()
         is_imported = path.partition(".")[0] in self.parsed.aliases
         if isinstance(call.func, ast.Attribute) and not is_imported:
             return self._of(call.func.value, seen)

@@ -12,7 +12,7 @@ from functools import cache
 from itertools import islice
 from pathlib import Path
 
-from importweight.model.facts import SourceFile, Taking
+from importweight.model.facts import Reexport, SourceFile
 from importweight.source.parsing import Import, Parsed, last_name, root_name
 from importweight.source.project import Project
 from importweight.source.project_walk import MOST_FILES, module_name, project_files, read_small
@@ -32,7 +32,7 @@ _SUFFIXES = (".py", ".yaml", ".yml")
 
 def find_reexports(
     project: Project, sources: list[SourceFile], script: str | None
-) -> tuple[Taking, ...]:
+) -> tuple[Reexport, ...]:
     offers = _Offers(project, sources, script)
     paths = list(islice(project_files(project.root, _SUFFIXES), MOST_FILES))
     code = [path for path in paths if path.suffix == ".py"]
@@ -41,7 +41,7 @@ def find_reexports(
         if parsed := project.read(path, module_name(project, path)):
             takers.append((path, parsed))
     imported = cache(lambda: {word for path in code for word in _import_words(read_small(path))})
-    found: set[Taking] = set()
+    found: set[Reexport] = set()
     for path, parsed in takers:
         file = project.relative(path) or path.name
         is_imported = True
@@ -49,7 +49,7 @@ def find_reexports(
             is_imported = os.fsencode(path.stem) in imported()
         for named, line in _paths(parsed, is_imported) if parsed else _named_in_configuration(path):
             taken = offers.along(named)
-            found.update(Taking(home, name, file, line) for home, name in taken if home != file)
+            found.update(Reexport(home, name, file, line) for home, name in taken if home != file)
     return tuple(sorted(found, key=lambda each: (each.source, each.name, each.file, each.line)))
 
 

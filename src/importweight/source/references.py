@@ -5,6 +5,7 @@ from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
 from typing import Literal
 
+from importweight.source.known_calls import runs_command
 from importweight.source.parsing import (
     DEFINITIONS,
     Function,
@@ -160,9 +161,23 @@ class _Walker(ast.NodeVisitor):
         else:
             self.visit(node)
 
+    def visit_commands(self, node: ast.expr) -> None:
+        """One function that the command line calls, or a table of them."""
+        if isinstance(node, ast.Dict):
+            self.visit_all(node.keys)
+            commands = node.values
+        else:
+            commands = node.elts if isinstance(node, ast.List | ast.Tuple) else [node]
+        for command in commands:
+            self.visit_called(command)
+
     def visit_Call(self, node: ast.Call) -> None:
         self.visit_called(node.func)
-        self.visit_all([*node.args, *node.keywords])
+        arguments = node.args
+        if arguments and runs_command(self.parsed, node):
+            self.visit_commands(arguments[0])
+            arguments = arguments[1:]
+        self.visit_all([*arguments, *node.keywords])
         if dotted(node.func) == "getattr" and node.args[1:] and (path := dotted(node.args[0])):
             name = node.args[1].value if isinstance(node.args[1], ast.Constant) else None
             if isinstance(name, str) and name.isidentifier():

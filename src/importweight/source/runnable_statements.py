@@ -9,7 +9,7 @@ import re
 from collections.abc import Iterator
 from typing import Any
 
-from importweight.source.effects import is_harmless_decorator
+from importweight.source.known_calls import is_harmless_decorator
 from importweight.source.parsing import Function, Import, Parsed, evaluated, last_name, root_name
 from importweight.source.references import bound_names
 from importweight.source.trees import walk
@@ -69,7 +69,7 @@ class _Sifter:
         parts += [part for each in annotations for part in walk(each)]
         decorators = [each for part in parts for each in getattr(part, "decorator_list", [])]
         return (
-            all(map(is_harmless_decorator, decorators))
+            all(is_harmless_decorator(self.parsed, each) for each in decorators)
             and not any(isinstance(part, ast.Name) and part.id in self.unset for part in parts)
             and all(
                 part in decorators or self.may_call(part)

@@ -54,6 +54,8 @@ def _checks(report: FixReport) -> Iterator[str]:
         yield (
             "Checked only that a worker starts: without a guard, there is no plain one to compare."
         )
+    elif report.checked == "state" and any(edit.action == "guard" for edit in report.plan.edits):
+        yield "Ran the script's set-up, and compared what its work reads with a worker's values."
     elif report.checked == "state":
         yield "Compared a worker's state with and without the edits. --trial compares results too."
     elif report.results == "same":
