@@ -1,5 +1,7 @@
 // Walks over the worker's graph, in which closing a line's gates takes that line away.
 
+const BY_FILE_AND_LINE = new Intl.Collator("en", { numeric: true }).compare;
+
 function reach(wiring, gates) {
   const closed = new Uint8Array(wiring.successors.length);
   const found = new Uint8Array(wiring.successors.length);
@@ -46,16 +48,24 @@ class Removals {
   // Empty if the worker would load one of the modules without all these lines.
   placesAmong(lineOfGate, modules) {
     const gates = [];
-    const seen = new Set(modules);
-    for (const node of seen) {
+    const seen = new Uint8Array(this.predecessors.length);
+    const pending = [...modules];
+    while (pending.length) {
+      const node = pending.pop();
       if (node === this.wiring.root) return [];
-      if (lineOfGate.has(node)) gates.push(node);
-      else for (const other of this.predecessors[node]) seen.add(other);
+      if (lineOfGate.has(node)) {
+        gates.push(node);
+        continue;
+      }
+      for (const other of this.predecessors[node]) {
+        if (!seen[other]) pending.push(other);
+        seen[other] = 1;
+      }
     }
     // A line that runs only because of another of them need not be touched.
     const kept = reach(this.wiring, gates);
     const stillRun = gates.filter((gate) => this.predecessors[gate].some((node) => kept[node]));
     const places = new Set(stillRun.map((gate) => lineOfGate.get(gate).place));
-    return [...places].sort((a, b) => a.localeCompare(b, "en", { numeric: true }));
+    return [...places].sort(BY_FILE_AND_LINE);
   }
 }
