@@ -88,6 +88,8 @@ class Handle:
         self.unsaved = 0 if self.is_own else self.old_size  # The old bytes that have no copy yet.
         if self.is_own:
             writing.aside.remember(self.opened, self.end)
+        if purpose == "empty":
+            self._note("emptied")
         if purpose == "edit" and self.unsaved <= _SMALL:
             self._save(0, self.unsaved)
             self.unsaved = 0
@@ -106,12 +108,13 @@ class Handle:
             sample = view.cast("B")[:_SAMPLE].tobytes() if size and view.c_contiguous else b""
         position = _lseek(self.descriptor, 0, os.SEEK_CUR)
         is_at_end = position == self.end and not (self.is_exposed or self.old_size)
+        gap = 0 if self.appends else max(position - self.end, 0)
         self._grow(max(self.end, (self.end if self.appends else position) + size))
         if is_at_end or self.appends:
             # Another program may have appended since our last write. Its lines must survive.
             position = _lseek(self.descriptor, 0, os.SEEK_END)
         self._save(position, min(position + size, self.unsaved))
-        self._note("write", offset=position, size=size, sample=sample)
+        self._note("write", offset=position, size=gap + size, sample=sample)
 
     def before_truncate(self, size: int) -> None:
         self._save(size, min(_fstat(self.descriptor).st_size, self.unsaved))

@@ -120,6 +120,7 @@ def test_a_script_that_writes_only_temporary_files_and_bytecode_gets_no_line(pro
         "open('big', 'wb').write(b'new')",
         "open('big', 'ab').write(b'new')",
         "with open('big', 'r+b') as file: file.seek(5 << 20); file.write(b'new')",
+        "with open('big', 'wb') as file: file.seek(999); file.write(b'new')",
         "os.remove('big')",
         "os.truncate('big', 0)",
         "open('part', 'w').close(); os.replace('part', 'big')",

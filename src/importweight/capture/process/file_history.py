@@ -136,8 +136,6 @@ class FileHistory:
             item.before = before
         if not item.openings:
             item.most_size = before.size
-        if isinstance(entry, journal.Open) and entry.purpose == "empty":
-            item.most_size = 0
         if isinstance(entry, journal.Open) and entry.purpose == "edit":
             item.is_edited = True
         self._begin(entry, item)
@@ -170,6 +168,8 @@ def _follow_opening(item: Item, entry: journal.Sequel) -> None:
             item.was_written = True
             item.most_size += entry.size
             _sample(item, entry.offset, entry.sample)
+        case journal.Emptied():
+            item.most_size = 0
         case journal.Resize():
             item.was_written = True
             item.most_size = max(item.most_size, entry.size)

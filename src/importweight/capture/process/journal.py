@@ -93,8 +93,13 @@ class Cancelled(Sequel, frozen=True):
 class Write(Sequel, frozen=True):
     offset: int
     size: int
+    """With any gap that it leaves after the file's end."""
     sample: bytes
     """How the bytes begin."""
+
+
+class Emptied(Sequel, frozen=True):
+    """Noted afterwards, unlike the rest: until then the file may still hold the job's bytes."""
 
 
 class Resize(Sequel, frozen=True):
@@ -117,7 +122,7 @@ class Close(Sequel, frozen=True):
 
 
 Note = (Store | Move | Make | Remove | Open | Restamp | Stop | Undone) | (
-    Cancelled | Write | Resize | Save | Expose | Close
+    Cancelled | Write | Emptied | Resize | Save | Expose | Close
 )
 
 
