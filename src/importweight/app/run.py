@@ -62,10 +62,13 @@ def _settings_of(command: Command) -> Settings:
 def _with_preload_trial(trace: Trace, command: Command, watcher: Watcher) -> Trace:
     """Measure what `set_forkserver_preload` would save, by running the job again with it.
 
-    Only the default run is repeated, since it takes no training step.
+    Only a run that did none of the job's work is repeated.
     """
     preload = choose_preload(trace)
-    if not (trace.job and preload) or trace.start_method != "forkserver" or command.results != 1:
+    if not (trace.job and preload) or trace.start_method != "forkserver":
+        return trace
+    has_prepared_data = any(group.purpose == "preparing" for group in trace.job.groups)
+    if command.results != 1 or has_prepared_data or not trace.job.stopped_early:
         return trace
     settings = {**command.settings, "preload": list(preload.modules)}
     again = capture(replace(command, settings=settings), watcher).trace

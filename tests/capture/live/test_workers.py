@@ -57,7 +57,9 @@ def test_joblib(project):
 @pytest.mark.slow
 def test_a_data_loader(project, method):
     project.write(work=WORK, train=script(LOADER, TORCH))
-    report = run(project, "--start-method", method, env={"FORKED": "1" * (method != "spawn")})
+    # Under forkserver the default run would start the job twice, to measure a preload.
+    flags = ("--start-method", method, "--results", "2" if method == "forkserver" else "1")
+    report = run(project, *flags, env={"FORKED": "1" * (method != "spawn")})
     check(project, report, "DataLoader", 2, method)
     assert report["entries"] == ["work:Clips"]
 

@@ -42,9 +42,9 @@ class Members:
     @property
     def example(self) -> Process | None:
         """The traced worker nearest to the mean."""
-        mean = fmean([max(first_weight(each)[:2]) for each in self.measured] or [0])
+        mean = fmean([first_weight(each).size for each in self.measured] or [0])
         traced = [each for each in self.measured if each.traced]
-        return min(traced, key=lambda e: abs(max(first_weight(e)[:2]) - mean), default=None)
+        return min(traced, key=lambda e: abs(first_weight(e).size - mean), default=None)
 
 
 def gather(roster: Roster, places: dict[WorkerFactory, Frame | None]) -> list[Members]:
@@ -81,7 +81,8 @@ def seen_weight(process: Process, own: Sample) -> Sample:
 
 def mean_cost(weights: Sequence[Sample], like: Cost, seconds: float = 0.0) -> Cost:
     """With the same fields unmeasured as `like`."""
-    private, commit = (round(fmean([max(w[at], 0) for w in weights] or [0])) for at in (0, 1))
+    private = round(_mean(max(each.private, 0) for each in weights))
+    commit = round(_mean(max(each.commit, 0) for each in weights))
     return like.zero() + Cost(private, commit, round(max(seconds, 0.0), 6))
 
 

@@ -94,16 +94,17 @@ class _Builder:
 
     def trace(self) -> Trace:
         run = self.run
-        summaries: list[Group] = []
-        best: tuple[tuple[bool, bool, int], Members, Recording] | None = None
-        for members in self.members:
-            recording = run.recording(members.example)
-            summaries.append(group := groups.summarize(members, recording, self.like))
-            weight = max(group.count, 1) * group.worker.size(run.machine.metric)
-            rank = (group.kind != "Manager", group.purpose is None, weight)
-            if recording and (best is None or rank > best[0]):
-                best = (rank, members, recording)
-        trace = self._imports(*(best[1:] if best else (None, Recording())))
+        recordings = [run.recording(members.example) for members in self.members]
+        summaries = [
+            groups.summarize(members, recording, self.like)
+            for members, recording in zip(self.members, recordings, strict=True)
+        ]
+        traced = [at for at, recording in enumerate(recordings) if recording]
+        chosen = max(traced, key=lambda at: self._importance(summaries[at]), default=None)
+        if chosen is None:
+            trace = self._imports(None, Recording())
+        else:
+            trace = self._imports(self.members[chosen], recordings[chosen] or Recording())
         if not self.command.settings.get("trial"):
             summaries += group_unknown_children(self.roster, self.locate, self.like)
         if summaries and not self.members:
@@ -114,11 +115,10 @@ class _Builder:
         failure = faults.find_failure(
             self.roster, run.ending, found, tuple(summaries), run.monitor.vanished, self.locate
         )
-        chosen = self.members.index(best[1]) if best else 0
         return replace(
             trace,
             mode="live",
-            start_method=summaries[chosen].start_method
+            start_method=summaries[chosen or 0].start_method
             if summaries
             else trace.python.default_start_method(sys.platform),
             failure=failure,
@@ -129,9 +129,14 @@ class _Builder:
                 if found
                 else tuple(faults.find_silent_faults(self.members, modules)),
                 shared_reads=faults.find_shared_reads(self.members, self.locate),
-                traced_group=chosen if best else None,
+                traced_group=chosen,
             ),
         )
+
+    def _importance(self, group: Group) -> tuple[bool, bool, int]:
+        """The report describes the heaviest group, among those that do the job's main work."""
+        weight = max(group.count, 1) * group.worker.size(self.run.machine.metric)
+        return group.row.role != kinds.MANAGER, group.purpose is None, weight
 
     def _imports(self, members: Members | None, recording: Recording) -> Trace:
         project, example = self.project, members.example if members else None
@@ -183,7 +188,7 @@ class _Builder:
         ranks = max(roster.expected_ranks(), monitor.ranks_at_once)
         parents = {factory.parent for factory in roster.factories()} or {self.parent}
         own = [groups.seen_weight(each, each.peak) for each in parents]
-        share = Sample(*(max(each, 0) // ranks for each in monitor.helpers[:2]))
+        share = Sample(monitor.helpers.private // ranks, monitor.helpers.commit // ranks)
         costs = {
             factory: group.peak if group.count else self._only_payload(group)
             for members, group in zip(self.members, summaries, strict=False)

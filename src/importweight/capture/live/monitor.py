@@ -96,7 +96,7 @@ class JobMonitor:
             process.seen_at, weights[process] = clock, weight
             if self._look_closer(process) > (now - before) * _IDLE_SHARE:
                 self._busy_at = now
-            if any(weight[at] > process.outside[at] + MIB for at in (0, 1)):
+            if weight.exceeds(process.outside, MIB):
                 self._grew_at[process] = self._busy_at = now
             process.outside = process.outside.most(weight)
             if process.state == "serving":
@@ -106,20 +106,21 @@ class JobMonitor:
         helpers += [each for each in find_unknown_children(self.roster) if each in weights]
         if ranks := [each for each in parents - set(self._gone_at) if not _launches(each)]:
             self.ranks_at_once = max(self.ranks_at_once, len(ranks))
-            totals = [sum(max(weights[each][at], 0) for each in set(helpers)) for at in (0, 1)]
-            self.helpers = self.helpers.most(Sample(int(totals[0]), int(totals[1])))
+            private = sum(max(weights[each].private, 0) for each in set(helpers))
+            commit = sum(max(weights[each].commit, 0) for each in set(helpers))
+            self.helpers = self.helpers.most(Sample(private, commit))
 
     def _follow_until_quiet(self, process: Process, weight: Sample, now: float) -> None:
         since = max(process.changed_at, self._grew_at.get(process, 0))
         if process.at_rest and now - since > _SERVING_SECONDS:
             return
         before = process.at_rest or process.last
-        if any(weight[at] > before[at] + MIB for at in (0, 1) if before[at] >= 0):
+        # A figure counts only if it can be read both from inside and from outside.
+        private = weight.private if min(before.private, weight.private) >= 0 else before.private
+        commit = weight.commit if min(before.commit, weight.commit) >= 0 else before.commit
+        process.at_rest = process.last._replace(private=private, commit=commit)
+        if process.at_rest.exceeds(before, MIB):
             self._grew_at[process] = now
-        private, commit = (
-            weight[at] if min(before[at], weight[at]) >= 0 else before[at] for at in (0, 1)
-        )
-        process.at_rest = process.last._replace(private=int(private), commit=int(commit))
 
     def _look_closer(self, process: Process) -> float:
         """Note its command line, and return the CPU time that it took since the last look."""

@@ -24,6 +24,14 @@ class Sample(NamedTuple):
     def most(self, other: "Sample") -> "Sample":
         return Sample._make(map(max, self, other))
 
+    def exceeds(self, other: "Sample", margin: int) -> bool:
+        return self.private > other.private + margin or self.commit > other.commit + margin
+
+    @property
+    def size(self) -> int:
+        """For ranking samples of one system, whichever figures it measures."""
+        return max(self.private, self.commit)
+
 
 class Progress(NamedTuple):
     """What a worker weighed when it had made this many results."""

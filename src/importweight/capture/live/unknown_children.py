@@ -56,7 +56,7 @@ def most_at_once(processes: list[Process]) -> list[Process]:
     moments = ([e for e in processes if e.born_at <= new.born_at <= e.seen_at] for new in processes)
     return max(
         moments,
-        key=lambda alive: (len(alive), sum(max(seen_weight(e, e.last)[:2]) for e in alive)),
+        key=lambda alive: (len(alive), sum(seen_weight(e, e.last).size for e in alive)),
         default=[],
     )
 

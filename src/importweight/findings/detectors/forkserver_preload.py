@@ -44,8 +44,8 @@ def _has_helped(trial: PreloadTrial, preload: Preload) -> bool:
 def _saving(preload: Preload, trial: PreloadTrial | None) -> str:
     if trial is None or trial.worker is None:
         return (
-            "That saves each worker at most as much, and the fork server holds it once. A run with "
-            "`--start-method forkserver` and without `--results` measures it."
+            "That saves each worker at most as much, and the fork server holds it once. Run the "
+            "job again after the change to measure it."
         )
     before, after = preload.group.worker.size("private"), trial.worker.size("private")
     return (
