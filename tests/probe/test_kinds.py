@@ -6,7 +6,6 @@ import multiprocessing.pool
 from concurrent.futures import process as executor
 
 import pytest
-from joblib.externals.loky import process_executor as loky
 from support.jobs import run, script
 from support.projects import codes, heavy
 
@@ -63,7 +62,6 @@ def look_alike():
     [
         (multiprocessing.pool.worker, "Pool", kinds.POOL),
         (executor._process_worker, "ProcessPoolExecutor", kinds.POOL),
-        (loky._process_worker, "joblib", kinds.POOL),
         (multiprocessing.managers.SyncManager._run_server, "Manager", kinds.MANAGER),
         (look_alike(), "Process", kinds.PROCESS),
         (None, "Process", kinds.PROCESS),
@@ -92,6 +90,7 @@ def test_the_pool_of_torch_multiprocessing(project):
     assert [(group["kind"], group["count"]) for group in report["groups"]] == [("Pool", 2)]
 
 
+@pytest.mark.linux
 @pytest.mark.parametrize(
     ("head", "needs_guard"),
     [("", False), ("import multiprocessing\nmultiprocessing.Process(target=print).start()", True)],

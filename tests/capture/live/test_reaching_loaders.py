@@ -1,6 +1,7 @@
 """Which pools are let through on the way to a loader, and which loaders are counted together."""
 
 import json
+import os
 
 import pytest
 from support.jobs import run, script
@@ -46,7 +47,8 @@ IMPORT = "from torch.utils.data import DataLoader"
 
 def run_with_libraries(project, train, *flags, **options):
     project.write({f"site-packages/{name}": text for name, text in LIBRARIES.items()}, train=train)
-    return run(project, *flags, env={"PYTHONPATH": str(project.root / "site-packages")}, **options)
+    path = filter(None, [str(project.root / "site-packages"), os.getenv("PYTHONPATH")])
+    return run(project, *flags, env={"PYTHONPATH": os.pathsep.join(path)}, **options)
 
 
 @pytest.mark.parametrize(
