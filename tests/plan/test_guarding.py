@@ -171,3 +171,11 @@ def test_a_set_up_without_workers_is_stopped_before_it_trains(project, work):
     script = f"import os, torch\ntorch.utils.data.DataLoader([])\n{work}\nos.system('echo a > trained')\n"
     assert project.write(torch, train=script).report("fix", "train.py")["checked"] == "state"
     assert not (project.root / "trained").exists()
+
+
+@pytest.mark.slow
+def test_the_set_up_is_measured_in_every_python(project, python):
+    head = "import csv\ndef go(): csv.field_size_limit(9)\ngo()"
+    project.write(train=unguarded(head, "csv.field_size_limit()"))
+    assert project.report("fix", "train.py", "--write", "--python", python)["checked"] == "state"
+    assert project.python("train.py", python=python).out == "9\n"

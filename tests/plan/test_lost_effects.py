@@ -1,7 +1,7 @@
 """A line stays if it runs a statement of the user's that is there for its effect."""
 
 import pytest
-from support.programs import guarded, output, reasons
+from support.programs import guarded, output, reasons, unguarded
 from support.projects import edits, heavy
 
 BIG = heavy(12)
@@ -81,3 +81,12 @@ def test_a_line_of_the_script_that_sets_the_process_up_stays(project):
     head = "import signal, big\nsignal.signal(signal.SIGINT, big.size)"
     report = project.write(big=BIG, train=guarded(head)).analyze()
     assert edits(report) == []
+
+
+@pytest.mark.parametrize("file", ["trainer.py", "site-packages/trainer.py"])
+def test_no_effect_is_lost_where_a_guard_is_added_too(project, file):
+    script = unguarded("import images\nprint(end='')\nimport trainer\nimport big", "images.open()")
+    project.write({**IMAGES, file: SET_FLAG + BIG}, big=BIG, train=script)
+    report = project.report("fix", "train.py", "--write")
+    assert edits(report) == [("train.py", 3, "guard"), ("train.py", 5, "defer")]
+    assert output(project) == (0, "True\n")

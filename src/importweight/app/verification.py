@@ -6,6 +6,8 @@ from contextlib import closing
 from dataclasses import dataclass, replace
 from pathlib import Path
 
+from msgspec.structs import replace as replace_fields
+
 from importweight.app.guard_trial import GuardTrial, why_it_failed, work_roots
 from importweight.capture.live.trial import PLAIN_WORKERS
 from importweight.capture.replay.launch import Variation
@@ -19,7 +21,7 @@ from importweight.model.cost import Cost, Metric
 from importweight.model.errors import UsageError
 from importweight.model.sizes import MIB
 from importweight.model.state import WorkerState
-from importweight.model.trace import DATA_LOADER, Trace
+from importweight.model.trace import DATA_LOADER, SCRIPT, Trace
 from importweight.plan.comparison import differing_keys, find_differences, worker_roots
 from importweight.plan.late_modules import (
     exported_on_demand,
@@ -115,10 +117,10 @@ class _Attempt:
             parent = self.replay(changes, [n for group in groups for n in group], entries=False)
             if dropped := self.blame(parent, groups):
                 return dropped
-        if light and self.planner.required:  # There is no plain worker to compare with.
-            if rules := self.try_guard(changes, light):
-                return rules
-        elif light and (unsafe := self.compare(changes, light)):
+        if light and self.planner.required and (rules := self.try_guard(changes, light)):
+            return rules
+        skips_more = any(cut not in self.planner.required for cut in self.planner.cuts)
+        if light and skips_more and (unsafe := self.compare(changes, light)):
             return unsafe
         is_compared = not self.planner.required or self.guard_trial.has_compared
         return Verified(self.planner, tuple(changes), outcome.trace.worker, is_compared)
@@ -142,9 +144,8 @@ class _Attempt:
         late = find_late_modules(graph, kept, light.modules) if rules.style == "skip" else []
         if late:
             light = with_late_modules(light, self.describe_after(changes, late))
-        plain = self.describe(
-            [], replace(self.states, modules=light.modules, roots=worker_roots(self.trace))
-        )
+        roots = worker_roots(self.trace)
+        plain = self.describe_plain(replace(self.states, modules=light.modules, roots=roots))
         plain = reading_all_of(plain, late)
         files = {cut.source.file for cut in self.planner.cuts}
         edited = {
@@ -156,10 +157,10 @@ class _Attempt:
             for name in group
             for node in graph.modules_of[name.source.file]
         }
-        postponed |= exported_on_demand(self.trace, light)
+        postponed |= exported_on_demand(self.trace, plain, light)
         if not (keys := differing_keys(plain, light, edited, postponed)):
             return {}
-        second = self.describe([], replace(self.states, watch=keys, like=plain))
+        second = self.describe_plain(replace(self.states, watch=keys, like=plain))
         reseeds = DATA_LOADER in self.trace.entries
         found: dict[Place | BindingKey, Objection] = {}
         for each in find_differences(
@@ -181,6 +182,19 @@ class _Attempt:
         names = [cut for cut in self.edits[place] if isinstance(cut, Name)]
         leading = [name for name in names if not loading.isdisjoint(graph.successors[name.node])]
         return [name.key for name in leading] or [place]
+
+    def describe_plain(self, request: StateRequest) -> WorkerState:
+        """A worker that skips nothing. A script without a guard needs that much to have one."""
+        if not self.planner.required:
+            return self.describe([], request)
+        guarded = self.change(self.trace.target.file or "", self.planner.required)
+        state = self.describe([guarded], request)
+        old_lines = guarded.old_lines()
+        changes = []
+        for change in state.changes:
+            stack = [(m, old_lines.get(at, 0) if m == SCRIPT else at) for m, at in change.stack]
+            changes.append(change._replace(stack=stack))
+        return replace_fields(state, changes=tuple(changes))
 
     def describe_after(self, changes: list[Change], modules: list[str]) -> WorkerState:
         """The lighter worker, once it has imported `modules` too."""

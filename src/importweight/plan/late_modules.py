@@ -52,14 +52,13 @@ def reading_all_of(plain: WorkerState, modules: Collection[str]) -> WorkerState:
     return replace(plain, used=plain.used | (keys - plain.passive))
 
 
-def exported_on_demand(trace: Trace, light: WorkerState) -> set[str]:
-    """The keys that `light` lacks, and that a lazy package supplies to whoever asks for them."""
-    paths = [path for path, home in trace.homes.items() if _package(home) == _package(path)]
-    keys = set()
-    for path in (*paths, *trace.on_demand):
-        package, _, name = path.rpartition(".")
-        keys.add(f"{package}:{name}")
-    return keys - light.digests.keys()
+def exported_on_demand(trace: Trace, plain: WorkerState, light: WorkerState) -> set[str]:
+    """The keys that only one worker has, and that a lazy package supplies to whoever asks."""
+    lazy_packages = {path.rpartition(".")[0] for path in (*trace.homes, *trace.on_demand)}
+    # Either may be the one that has it: transformers replaces its own module as it loads.
+    one_sided = plain.digests.keys() ^ light.digests.keys()
+    own_parts = one_sided & (plain.passive | light.passive)
+    return {key for key in own_parts if _module(key) in lazy_packages}
 
 
 def _package(module: str) -> str:

@@ -3,7 +3,7 @@
 That changes when the parent imports, so only libraries and plainly inert modules move unasked.
 """
 
-from collections.abc import Collection
+from collections.abc import Collection, Iterator
 
 from importweight.graph.graph import Graph
 from importweight.graph.nodes import ImportNode, Name
@@ -32,41 +32,43 @@ def object_to_moving(graph: Graph, skipped: Collection[int]) -> dict[Name, Objec
 
 def object_to_delays(savings: Savings, kept: set[int]) -> dict[Name, Objection]:
     """The names that lead to a first-party module that does something. `kept` loads in any case."""
-    graph, found = savings.graph, dict[Name, Objection]()
+    graph = savings.graph
+    found: dict[Name, Objection] = {}
     seen = set(kept)
     for file, modules in graph.modules_of.items():
         source = graph.code.files[file]
-        acting = next(
-            (each for each in source.statements if not _is_inert(graph, source, each)), None
-        )
-        if acting is None:
+        acting = [each for each in source.statements if not _is_inert(graph, source, each)]
+        if not acting:
             continue
-        objection = Objection(
-            f"{file}:{acting.line} runs at import, and the parent would run it later",
-            True,
-            kind="acts",
-        )
+        reason = f"{file}:{acting[0].line} runs at import, and the parent would run it later"
         for module in set(modules) - {graph.script}:
             leading = graph.leading_to([module], seen)
             seen |= leading
-            lines = map(savings.first_loader, ancestry(graph.trace, module))
-            first = [name for line in lines if isinstance(line, ImportNode) for name in line.names]
-            for name in (*first, *map(graph.owners.get, leading)):
+            for name in (*_first_loaders(savings, module), *map(graph.owners.get, leading)):
                 if isinstance(name, Name):
-                    found.setdefault(name, objection)
+                    found.setdefault(name, Objection(reason, unsafe=True, kind="acts"))
     return found
 
 
+def _first_loaders(savings: Savings, module: int) -> Iterator[Name]:
+    """The names through which `module` first loaded. Moving one changes when it does."""
+    for each in ancestry(savings.graph.trace, module):
+        line = savings.first_loader(each)
+        if isinstance(line, ImportNode):
+            yield from line.names
+
+
 def _is_inert(graph: Graph, source: SourceFile, statement: Statement) -> bool:
-    """Imports, definitions and constants are. A value that is copied from an import is not."""
+    """True if it makes no difference when the statement runs."""
     if statement.effect or statement.may_register or statement.changes:
         return False
-    if statement.kind == "definition":  # Its decorators are known to be harmless.
+    if statement.kind in ("definition", "guard"):  # Any decorators are known to be harmless.
         return True
-    is_copy = any(graph.code.bindings_of(source, path) for path in statement.reads)
-    return statement.kind == "guard" or not (
-        statement.calls or (is_copy and statement.binds and not statement.has_imports)
-    )
+    if statement.calls:
+        return False
+    # A value that is copied from an import may have changed by the time that it is copied later.
+    reads_an_import = any(graph.code.bindings_of(source, path) for path in statement.reads)
+    return not (reads_an_import and statement.binds and not statement.has_imports)
 
 
 def _obstacle(name: Name, traits: set[str], skipped: Collection[int]) -> Objection | None:
@@ -91,10 +93,7 @@ def _obstacle(name: Name, traits: set[str], skipped: Collection[int]) -> Objecti
 
 def _risk(graph: Graph, name: Name, in_script: bool) -> str:
     binding, source = name.binding, name.source
-    # A spare name beside a used one loads nothing of its own.
-    beside = (each for line in source.imports for each in line.bindings if each.uses)
-    is_spare = binding.target not in graph.index and any(e.module == binding.module for e in beside)
-    if not (binding.uses or is_spare or (in_script and source.guard_line)):
+    if not (binding.uses or _is_spare(graph, name) or (in_script and source.guard_line)):
         return f"{binding.target} is never used, so the parent would not import it at all"
     if "dynamic-names" in source.traits:
         return "the file uses eval, globals() or the like, which may look the name up"
@@ -102,3 +101,11 @@ def _risk(graph: Graph, name: Name, in_script: bool) -> str:
     if "torchscript" in graph.code.traits and any(use.holder in scripted for use in binding.uses):
         return "the project calls torch.jit.script, and a scripted method can hold no import"
     return next((use.risk for use in binding.uses if use.risk), "")
+
+
+def _is_spare(graph: Graph, name: Name) -> bool:
+    """An unused name loads nothing of its own, if a used one comes from the same module."""
+    if name.binding.target in graph.index:
+        return False
+    beside = (each for line in name.source.imports for each in line.bindings)
+    return any(each.uses and each.module == name.binding.module for each in beside)

@@ -51,55 +51,76 @@ class Planner:
         self.graph = graph = savings.graph
         self.metric = metric
         self.rules = rules
-        actions = script_actions(graph)
-        self.guarding = plan_guarding(graph, actions, rules.needed)
-        refusal = rules.dropped.get(self.guard_place()) if self.guarding.required else None
-        refusal = refusal or self.guarding.refusal
-        self.guard_refusal = None if self._accepts(refusal) else refusal
-        self.required = [] if self.guard_refusal else self.guarding.required
-        skipping = plan_skipping(graph, actions, self.required)
         self.objections: dict[Cut, Objection] = {}
-        self.objections.update(skipping.statements.items())
-        self.objections.update(
-            (s, o) for s, o in self.guarding.objections.items() if s in self.required
-        )
-        self.statements = [
-            s for s in actions if s not in self.objections or self.objections[s].unsafe
-        ]
-        """Those that workers could do without."""
-        self._drop(self.statements)
-        steps = [] if self.guard_refusal else list(filter(self.allows, self.statements))
+        actions = script_actions(graph)
+
+        self.guarding = plan_guarding(graph, actions, rules.needed)
+        self.guard_refusal = self._refusal_of_guard()
+        self.required = [] if self.guard_refusal else self.guarding.required
+        """The statements that go under a new guard."""
+
+        skipping = plan_skipping(graph, actions, self.required)
         self.uses = self._dependencies(skipping, actions)
         """For the node of each statement: the nodes that stay if it stays."""
+        self.statements = self._judge_statements(skipping, actions)
+        """Those that workers could do without."""
+        steps = [] if self.guard_refusal else list(filter(self.allows, self.statements))
         if rules.style == "skip":
-            names = [name for name in graph.names.values() if self._stands_alone(name)]
-            self.objections.update((n, o) for n, o in skipping.names.items() if n in names)
+            names = self._judge_skipping_names(skipping, steps)
         else:
-            names = list(graph.names.values())
-            self.objections.update(object_to_moving(graph, {s.facts.line for s in steps}).items())
-            every: list[Cut] = [*steps, *names]
-            safe = {cut.gate for cut in every if cut not in self.objections}
-            for name, risk in object_to_delays(
-                savings, graph.reach(closed=safe, more=self.uses)
-            ).items():
-                self.objections.setdefault(name, risk)
-        self._drop(names)
-        if rules.style == "skip" and not self.required:
-            self._keep_effects([*steps, *names])
+            names = self._judge_moving_names(savings, steps)
         self.names = names
         """Those that this style could edit."""
+
         sizes = ((node, cost.size(metric)) for node, cost in graph.costs.items())
         self._sizes = {node: size for node, size in sizes if size > 0}
+        candidates: list[Cut] = []
         # Code that never ran may need any import, so a failed run gets no advice on them.
-        sound = graph.trace.complete or bool(self.required)
-        candidates: list[Cut] = [*steps, *names] if sound else []
+        if graph.trace.complete or self.required:
+            candidates = [*steps, *names]
         self.cuts, self.kept = self._choose(list(filter(self.allows, candidates)))
         self.closed = {cut.gate for cut in self.cuts}
 
-    def _keep_effects(self, cuts: list[Cut]) -> None:
-        allowed = list(filter(self.allows, cuts))
-        for cut, objection in object_to_lost_effects(self.graph, allowed, self.uses).items():
-            self.objections.setdefault(cut, objection)
+    def _refusal_of_guard(self) -> Objection | None:
+        refusal = self.guarding.refusal
+        if self.guarding.required:
+            refusal = self.rules.dropped.get(self.guard_place(), refusal)
+        return None if self._accepts(refusal) else refusal
+
+    def _judge_statements(
+        self, skipping: Skipping, actions: dict[StatementNode, Actions]
+    ) -> list[StatementNode]:
+        self.objections.update(skipping.statements.items())
+        for step in self.required:
+            if step in self.guarding.objections:
+                self.objections[step] = self.guarding.objections[step]
+        spare = [s for s in actions if s not in self.objections or self.objections[s].unsafe]
+        self._drop(spare)
+        return spare
+
+    def _judge_skipping_names(self, skipping: Skipping, steps: list[StatementNode]) -> list[Name]:
+        names = list(filter(self._stands_alone, self.graph.names.values()))
+        for name in names:
+            if name in skipping.names:
+                self.objections[name] = skipping.names[name]
+        self._drop(names)
+        cuts: list[Cut] = [*steps, *filter(self.allows, names)]
+        for cut, objection in object_to_lost_effects(self.graph, cuts, self.uses).items():
+            if cut not in self.required:
+                self.objections.setdefault(cut, objection)
+        return names
+
+    def _judge_moving_names(self, savings: Savings, steps: list[StatementNode]) -> list[Name]:
+        names = list(self.graph.names.values())
+        skipped_lines = {step.facts.line for step in steps}
+        self.objections.update(object_to_moving(self.graph, skipped_lines).items())
+        cuts: list[Cut] = [*steps, *names]
+        safe = {cut.gate for cut in cuts if cut not in self.objections}
+        loaded_anyway = self.graph.reach(closed=safe, more=self.uses)
+        for name, risk in object_to_delays(savings, loaded_anyway).items():
+            self.objections.setdefault(name, risk)
+        self._drop(names)
+        return names
 
     def _stands_alone(self, name: Name) -> bool:
         """It is in the script. One inside a block is skipped only with that block."""
@@ -127,15 +148,16 @@ class Planner:
         return place[0] != self.graph.trace.target.file, *place
 
     def guard_place(self) -> Place:
-        trace, required = self.graph.trace, self.guarding.required
-        start = trace.starts_workers
-        if start and start.file != trace.target.file:
+        """The line at which a new guard is reported."""
+        trace, start = self.graph.trace, self.graph.trace.starts_workers
+        script = trace.target.file or ""
+        if start and start.file != script:
             return start.file, start.line
-        lines = [step.facts.line for step in required] or [
-            *trace.skipped,
-            start.line if start else 0,
-        ]
-        return trace.target.file or "", lines[0]
+        if self.guarding.required:
+            return script, self.guarding.required[0].facts.line
+        if trace.skipped:
+            return script, trace.skipped[0]
+        return script, start.line if start else 0
 
     def _drop(self, cuts: list[Name] | list[StatementNode]) -> None:
         for cut in cuts:
@@ -151,9 +173,9 @@ class Planner:
         return self._accepts(self.objections.get(cut))
 
     def _accepts(self, objection: Objection | None) -> bool:
-        return objection is None or (
-            objection.unsafe and (self.rules.unsafe or bool(self.rules.only))
-        )
+        if objection is None:
+            return True
+        return objection.unsafe and (self.rules.unsafe or bool(self.rules.only))
 
     def _dependencies(
         self, skipping: Skipping, actions: dict[StatementNode, Actions]

@@ -36,7 +36,9 @@ def find_refusals(planner: Planner) -> Iterator[Refusal]:
         heavy = [cut for cut in cuts if planner.is_worthwhile(cut, floor)] if cuts[1:] else []
         objections = (planner.objections[cut] for cut in heavy or cuts)
         objection = min(objections, key=lambda each: each.unsafe)
-        reason = objection.reason + "; it would save only together with other lines" * is_joint
+        reason = objection.reason
+        if is_joint:
+            reason += "; it would save only together with other lines"
         text = cuts[0].line.text if isinstance(cuts[0], Name) else cuts[0].facts.text
         yield Refusal(*place, reason, saves.for_report(), objection.unsafe, text, objection.kind)
 

@@ -4,6 +4,7 @@ from collections.abc import Collection, Iterable, Iterator
 
 from importweight.model.facts import Definition, SourceFile, Statement
 from importweight.source.code import Code, absolute
+from importweight.source.origins import CALLED
 
 Variable = tuple[str, str]
 """A file, and a global name in it."""
@@ -41,24 +42,44 @@ class SharedVariables:
 
     def _resolve(self, source: SourceFile, path: str, depth: int) -> set[Variable]:
         """The variables that a path leads into, or that the call at its end may return."""
-        name = path.removesuffix("()")
+        name = path.removesuffix(CALLED)
         ending = path[len(name) :]
         if depth > _DEEPEST or not name:
             return set()
         if name.startswith("@"):
-            home = self.code.split(name[1:])
-            return self._resolve(home[0], home[1] + ending, depth + 1) if home else set()
-        root, _, rest = name.partition(".")
+            if not (found := self.code.split(name[1:])):
+                return set()  # It is a library's.
+            home, rest = found
+            return self._resolve(home, rest + ending, depth + 1)
+        root = name.partition(".")[0]
         definitions = self.code.definitions.get((source.file, root), [])
-        holders = ("variable", "class") if rest and not ending else ("variable",)
-        if any(each.kind in holders for each in definitions):
-            aliases = {each.line for each in source.statements if each.kind == "constant"}
-            others = (path for each in definitions if each.line in aliases for path in each.paths)
-            behind = (self._resolve(source, path, depth + 1) for path in others)
-            return {(source.file, root)}.union(*behind)
-        further = [p for d in definitions if d.kind == "function" and ending for p in d.paths]
-        further += [f"@{each}{ending}" for each in self._absolute(source, [name])]
-        if not (definitions or further):
-            stars = self.code.bindings.get((source.file, "*"), [])
-            further = [f"@{star.module}.{path}" for _, star in stars]
-        return {each for other in further for each in self._resolve(source, other, depth + 1)}
+        kinds = {each.kind for each in definitions}
+        is_in_class = "class" in kinds and name != root and not ending
+        variables = set()
+        if "variable" in kinds or is_in_class:
+            variables.add((source.file, root))
+            further = _other_names_of(source, definitions)
+        else:
+            further = self._leads_to(source, name, ending, definitions)
+        for other in further:
+            variables |= self._resolve(source, other, depth + 1)
+        return variables
+
+    def _leads_to(
+        self, source: SourceFile, name: str, ending: str, definitions: list[Definition]
+    ) -> list[str]:
+        """Where to look for a name that is no variable of this file."""
+        paths = [f"@{each}{ending}" for each in self._absolute(source, [name])]
+        for each in definitions:
+            if each.kind == "function" and ending:  # It may return any global that it names.
+                paths += each.paths
+        if paths or definitions:
+            return paths
+        stars = self.code.bindings.get((source.file, "*"), [])
+        return [f"@{star.module}.{name}{ending}" for _, star in stars]
+
+
+def _other_names_of(source: SourceFile, definitions: list[Definition]) -> list[str]:
+    """After `cfg = _C`, a change to `cfg` is one to `_C`."""
+    plain_lines = {each.line for each in source.statements if each.kind == "constant"}
+    return [path for each in definitions if each.line in plain_lines for path in each.paths]

@@ -29,6 +29,16 @@ class Change:
         ending = "\n\\ No newline at end of file\n"
         return "".join(line if line.endswith("\n") else line + ending for line in lines)
 
+    def old_lines(self) -> dict[int, int]:
+        """For each line that the change leaves as it was, its number before by its number after."""
+        matcher = difflib.SequenceMatcher(
+            None, self.before.splitlines(), self.after.splitlines(), autojunk=False
+        )
+        numbers = {}
+        for old, new, length in matcher.get_matching_blocks():
+            numbers.update({new + step: old + step for step in range(1, length + 1)})
+        return numbers
+
 
 def read_measured(root: Path, source: SourceFile) -> bytes:
     data = _read(root, source.file)
