@@ -133,7 +133,7 @@ class _Attempt:
         )
         if verdict.needed.keys() - rules.needed.keys():
             return replace(rules, needed={**rules.needed, **verdict.needed})
-        if verdict.refusal and rules.dropped.get(place) != verdict.refusal:
+        if verdict.refusal and place not in rules.dropped:
             return replace(rules, dropped={**rules.dropped, place: verdict.refusal})
         return None
 

@@ -232,8 +232,11 @@ class _GuardPlanner:
             if step in moving:
                 if does.reaches_outside or does.alters or does.touches & self.wanted.keys():
                     return step.facts.line
-            elif step.facts.calls and does.sets & self.read_by_workers.keys():
-                return step.facts.line
+            elif step.facts.calls and step.facts.kind == "work":
+                # Each worker makes these calls again. Those that set up `sys.path` are harmless.
+                is_untried = step.facts.line in self.graph.trace.skipped
+                if is_untried or does.sets & self.read_by_workers.keys():
+                    return step.facts.line
         # An imported module's variables are worked out again in each worker too.
         for file, each in self.graph.run_by_entries.definitions:
             setter = self.graph.steps.get((file, each.line))
