@@ -91,7 +91,13 @@ def test_a_loader_that_starts_before_the_first_batch_is_asked_for_counts(project
 
 @pytest.mark.parametrize(
     ("loader", "later", "workers"),
-    [("Endless", "pass", 3), ("Endless", "del test", 1), ("DataLoader", "pass", 1)],
+    [
+        ("Endless", "pass", 3),
+        ("Endless", "del test", 1),
+        ("DataLoader", "pass", 1),
+        ("DataLoader", "train = (lambda batches=iter(train): (yield next(batches)))()", 1),
+    ],
+    ids=["keeps its workers", "the other is gone", "one at a time", "only its iterator is left"],
 )
 def test_a_loader_that_will_run_beside_the_first_counts(project, loader, later, workers):
     """A loader of ultralytics keeps its workers, so those for validation are added to them."""

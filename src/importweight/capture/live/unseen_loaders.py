@@ -22,7 +22,9 @@ def find_joining_loaders(parent: Process) -> list[WorkerFactory]:
         if factory := parent.factories.get(each.factory):
             (keeping if each.keeps_workers else passing).append(factory)
     joining = [each for each in keeping if _is_waiting(each)]
-    is_one_running = any(each.children and not each.children[-1].purpose for each in passing)
+    # A loader that is made in a `for` statement is gone while its workers run.
+    others = (each for each in parent.factories.values() if each not in keeping)
+    is_one_running = any(_is_running(each) for each in others)
     waiting = [each for each in passing if _is_waiting(each)]
     if waiting and not is_one_running:
         joining.append(max(waiting, key=lambda each: each.loader_workers or 0))
@@ -52,6 +54,11 @@ def find_unseen_loaders(
     if not found and children and all(child.purpose for child in children):
         found.append(UnseenLoader())
     return tuple(dict.fromkeys(found))
+
+
+def _is_running(factory: WorkerFactory) -> bool:
+    """A sanity check is over by the time that training starts."""
+    return bool(factory.loader_workers and factory.children) and not factory.children[-1].purpose
 
 
 def _is_waiting(loader: WorkerFactory) -> bool:
