@@ -161,7 +161,11 @@ class _GuardPlanner:
         # A branch that was not taken in the replay may be taken in a worker.
         if not skipped or facts.text.startswith(("if ", "if(", "try:")):
             return False
-        return not any(facts.line <= line <= facts.end_line for line in skipped)
+        return not self._was_held_back(facts)
+
+    def _was_held_back(self, facts: Statement) -> bool:
+        """True if the replay of the unguarded script did not dare to run all of the statement."""
+        return any(facts.line <= line <= facts.end_line for line in self.graph.trace.skipped)
 
     def _follows_workers(self, step: StatementNode) -> bool:
         """True if workers may be running by the end of the statement."""
@@ -234,8 +238,8 @@ class _GuardPlanner:
                     return step.facts.line
             elif step.facts.calls and step.facts.kind == "work":
                 # Each worker makes these calls again. Those that set up `sys.path` are harmless.
-                is_untried = step.facts.line in self.graph.trace.skipped
-                if is_untried or does.sets & self.read_by_workers.keys():
+                is_read = not does.sets.isdisjoint(self.read_by_workers)
+                if is_read or self._was_held_back(step.facts):
                     return step.facts.line
         # An imported module's variables are worked out again in each worker too.
         for file, each in self.graph.run_by_entries.definitions:

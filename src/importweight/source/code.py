@@ -1,5 +1,6 @@
 """Follow names through first-party code: what can run, starting from here?"""
 
+import re
 from collections import defaultdict
 from collections.abc import Iterable
 from dataclasses import dataclass, field
@@ -10,7 +11,10 @@ from importweight.model.trace import SCRIPT, Entry, Trace
 BindingKey = tuple[str, int, int]
 """A file, the line of an import in it, and the position of one name on that line."""
 
-_PASSIVE_BASES = ("Dataset", "object", "ABC", "Generic", "Protocol")
+# These call no method of a subclass, apart from the special ones.
+_PASSIVE_BASES = re.compile(
+    r"torch\.utils\.data\.(dataset\.)?(Iterable)?Dataset|abc\.ABC|typing\.(Generic|Protocol)"
+)
 
 
 @dataclass
@@ -212,9 +216,11 @@ class _Walk:
 
     def is_foreign(self, source: SourceFile, base: str) -> bool:
         """A library's base class may call any method, such as `forward`."""
-        bindings = self.code.bindings_of(source, base)
-        ours = all(self.code.split(absolute(binding, base)) for _, binding in bindings)
-        return not (ours or base.endswith(_PASSIVE_BASES))
+        for _, binding in self.code.bindings_of(source, base):
+            path = absolute(binding, base)
+            if not (self.code.split(path) or _PASSIVE_BASES.fullmatch(path)):
+                return True
+        return False
 
 
 class _Lookup(_Walk):

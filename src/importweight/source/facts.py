@@ -191,61 +191,81 @@ def _is_immutable(parsed: Parsed, value: ast.expr) -> bool:
 def _definitions(
     origins: Origins, references: list[Reference], variables: set[str]
 ) -> Iterator[Definition]:
-    parsed = origins.parsed
-    owned: dict[str, set[str]] = defaultdict(set)
+    paths: dict[str, set[str]] = defaultdict(set)
+    passed = set()  # The names that are used other than by being called.
     for reference in references:
         if reference.annotates is None:
-            owned[reference.owner].add(reference.path)
-    escaped = {
-        each.path.partition(".")[0] for each in references if not each.called or "." in each.path
-    }
+            paths[reference.owner].add(reference.path)
+        if not reference.called or "." in reference.path:
+            passed.add(reference.path.partition(".")[0])
+    for name, node in _functions_and_classes(origins.parsed):
+        yield _definition(origins, name, node, paths[name], variables, is_passed=name in passed)
 
-    def define(name: str, node: Function | ast.ClassDef) -> Definition:
-        is_class = isinstance(node, ast.ClassDef)
-        nodes = list(evaluated(node) if is_class else walk(node))
-        parameters = {each.arg for each in nodes if isinstance(each, ast.arg)}
-        rebinds = {n for each in nodes if isinstance(each, ast.Global) for n in each.names}
-        local = parameters | {n for n, _ in bound_names(node.body)} - rebinds
-        inner = Origins(parsed, nodes, origins, local)
-        does = effects.judge(inner, nodes, variables - local)
-        heading = [*node.decorator_list, *(node.bases if isinstance(node, ast.ClassDef) else [])]
-        named = {dotted(getattr(each, "func", each)) for each in heading}
-        attributes = {each.attr for each in nodes if isinstance(each, ast.Attribute)}
-        is_plainly_decorated = all(
-            known_calls.is_harmless_decorator(parsed, each) for each in node.decorator_list
-        )
-        running = [] if is_class else _run_by_calling(node, nodes)
-        calls = [each for each in running if isinstance(each, ast.Call)]
-        return Definition(
-            name=name,
-            kind="class" if is_class else "method" if "." in name else "function",
-            line=node.lineno,
-            paths=tuple(sorted((owned[name] | named) - {""})),
-            attributes=tuple(sorted(attributes | ({"*"} if "getattr" in owned[name] else set()))),
-            bases=tuple(map(base_name, node.bases)) if isinstance(node, ast.ClassDef) else (),
-            rebinds=tuple(sorted(rebinds)),
-            changes=does.changes,
-            updates=does.updates,
-            touches=does.touches,
-            effect=does.effect,
-            bare_calls=does.bare_calls,
-            writes=does.writes,
-            starts_workers=does.starts_workers,
-            escapes=name in escaped or not is_plainly_decorated,
-            is_passed=name in escaped,
-            alters=does.alters,
-            orders_a_set=effects.orders_a_set(inner, running),
-            makes_shared=any(known_calls.makes_shared_object(inner, call) for call in calls),
-        )
 
+def _functions_and_classes(parsed: Parsed) -> Iterator[tuple[str, Function | ast.ClassDef]]:
+    """Those that a worker defines, in the order of the text, with each class's methods."""
     running = [node for node in parsed.tree.body if not is_guard(node)]
-    for name, node in sorted(bound_names(running), key=lambda pair: getattr(pair[1], "lineno", 0)):
-        if isinstance(node, Function | ast.ClassDef):
-            yield define(name, node)
+    defined = [node for _, node in bound_names(running) if isinstance(node, DEFINITIONS)]
+    for node in sorted(defined, key=lambda node: node.lineno):
+        yield node.name, node
         if isinstance(node, ast.ClassDef):
             for method, member in bound_names(node.body):
                 if isinstance(member, Function):
-                    yield define(f"{name}.{method}", member)
+                    yield f"{node.name}.{method}", member
+
+
+def _definition(
+    outer: Origins,
+    name: str,
+    node: Function | ast.ClassDef,
+    paths: set[str],
+    variables: set[str],
+    is_passed: bool,
+) -> Definition:
+    """`paths` are those that its body uses."""
+    parsed = outer.parsed
+    kind: Literal["class", "method", "function"]
+    if isinstance(node, ast.ClassDef):
+        kind, bases, nodes, running = "class", node.bases, list(evaluated(node)), []
+    else:
+        kind, bases, nodes = "method" if "." in name else "function", [], walk(node)
+        running = _run_by_calling(node, nodes)
+
+    rebinds = {found for each in nodes if isinstance(each, ast.Global) for found in each.names}
+    local = {found for found, _ in bound_names(node.body)} - rebinds
+    local.update(each.arg for each in nodes if isinstance(each, ast.arg))
+    origins = Origins(parsed, nodes, outer, local)
+    does = effects.judge(origins, nodes, variables - local)
+    calls = [each for each in running if isinstance(each, ast.Call)]
+
+    heading = {dotted(getattr(each, "func", each)) for each in (*node.decorator_list, *bases)}
+    attributes = {each.attr for each in nodes if isinstance(each, ast.Attribute)}
+    if "getattr" in paths:
+        attributes.add("*")
+    is_plainly_decorated = all(
+        known_calls.is_harmless_decorator(parsed, each) for each in node.decorator_list
+    )
+    return Definition(
+        name=name,
+        kind=kind,
+        line=node.lineno,
+        paths=tuple(sorted((paths | heading) - {""})),
+        attributes=tuple(sorted(attributes)),
+        bases=tuple(map(base_name, bases)),
+        rebinds=tuple(sorted(rebinds)),
+        changes=does.changes,
+        updates=does.updates,
+        touches=does.touches,
+        alters=does.alters,
+        effect=does.effect,
+        bare_calls=does.bare_calls,
+        writes=does.writes,
+        starts_workers=does.starts_workers,
+        orders_a_set=effects.orders_a_set(origins, running),
+        makes_shared=any(known_calls.makes_shared_object(origins, call) for call in calls),
+        escapes=is_passed or not is_plainly_decorated,
+        is_passed=is_passed,
+    )
 
 
 def _headings(parsed: Parsed) -> Iterator[Definition]:

@@ -21,7 +21,10 @@ def fix_blocks(report: FixReport, commands: Commands) -> Iterator[Block]:
     """`commands.fix` would apply the diff."""
     yield from (*opening(report), Listing(report.diff, "diff"))
     if report.failure and not report.plan.verified:
-        yield Sentence(describe_failure(report.failure), "bad")
+        # That failure says that the work was not run, but trying a guard may have run the set-up.
+        is_unguarded = report.failure.kind == "skipped"
+        words = "The script has no guard." if is_unguarded else describe_failure(report.failure)
+        yield Sentence(words, "bad")
     yield from edit_blocks(report, _ALL)
     yield Sentence(_outcome(report), "good" if report.files and report.plan.certain else "")
     yield from map(Sentence, _checks(report) if report.files else ())
