@@ -14,6 +14,7 @@ _access, _link, _lstat, _mkdir = os.access, os.link, os.lstat, os.mkdir
 _rename, _rmdir, _stat, _unlink = os.rename, os.rmdir, os.stat, os.unlink
 _MOST_OWN = 1000  # To remember more would inflate the worker. The rest are set aside like any file.
 _LONGEST_NAME = 50
+_FOLDER = -1  # In place of a size.
 
 
 def look(path: str) -> "os.stat_result | None":
@@ -49,8 +50,17 @@ class Aside:
             del self._own[next(iter(self._own))]
 
     def is_own(self, status: "os.stat_result") -> bool:
-        """A file that has grown holds another's bytes too."""
-        return status.st_size <= self._own.get((os.getpid(), identity(status)), -1)
+        size = self._own.get((os.getpid(), identity(status)))
+        if stat.S_ISDIR(status.st_mode):
+            return size == _FOLDER
+        return size is not None and status.st_size <= size  # Any more bytes are another's.
+
+    def make(self, path: str, plain: "Any") -> None:
+        """A folder or a link."""
+        self.journal.attempt(plain, "make", path=path)
+        status = look(path)
+        if status is not None and stat.S_ISDIR(status.st_mode):
+            self.remember(status, _FOLDER)
 
     def remove(self, path: str, status: "os.stat_result", plain: "Any") -> None:
         if self.is_own(status):
@@ -62,7 +72,7 @@ class Aside:
 
     def remove_folder(self, path: str, status: "os.stat_result", plain: "Any") -> None:
         """The folder itself is kept where that can be done: another job may be working in it."""
-        if not _has_entries(path):
+        if not (self.is_own(status) or _has_entries(path)):
             try:
                 self.set_aside(path, status)
                 return
@@ -80,6 +90,9 @@ class Aside:
             self._move(source, target, moved, plain)  # Only the name's case changes.
         elif is_same(moved, replaced) or _refuses_replacing(moved, target, replaced):
             plain()
+        elif self.is_own(replaced):
+            self._move(source, target, moved, plain)
+            self._forget(replaced)
         else:
             self._replace(source, target, moved, replaced, plain)
 
@@ -95,8 +108,6 @@ class Aside:
             undo = (lambda: _unlink(kept)) if is_linked else (lambda: _rename(kept, target))
             self._move(kept, target, replaced, undo)
             raise
-        if self.is_own(replaced):
-            self._drop(kept, replaced, lambda: _unlink(kept))
 
     def set_aside(self, path: str, status: "os.stat_result", by_link: bool = False) -> str:
         """Returns where the file now is. It keeps its name, for a person who has to find it."""
@@ -126,6 +137,10 @@ class Aside:
 
     def _drop(self, path: str, status: "os.stat_result", action: "Any") -> None:
         self.journal.attempt(action, "remove", path=path, before=self.status_of(status))
+        self._forget(status)
+
+    def _forget(self, status: "os.stat_result") -> None:
+        """The system may give its number to another file."""
         self._own.pop((os.getpid(), identity(status)), None)
 
 

@@ -245,7 +245,7 @@ class FileHooks:
             return
         with self.journal:
             if self.look(path) is None:
-                self.journal.attempt(plain, "make", path=path)
+                self.aside.make(path, plain)
             else:
                 plain()
 

@@ -33,7 +33,7 @@ class Store(_Note, frozen=True):
 
 
 class Move(_Note, frozen=True):
-    """A file or folder was renamed, or set aside. Nothing else was at `target`."""
+    """A file or folder was renamed, or set aside. Nothing old was at `target`."""
 
     source: str
     target: str
