@@ -51,6 +51,9 @@ def open_for_writing(
     except BaseException:
         layer.close()
         raise
+    finally:
+        # If a codec had to load, the tracer keeps this frame. That must not keep the file open.
+        del layer, raw
 
 
 def file_class(hooks: "Any") -> "Any":

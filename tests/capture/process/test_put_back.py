@@ -203,6 +203,8 @@ def test_the_stand_ins_behave_like_what_they_replace(project, python):
             assert isinstance(file.buffer.raw, io.FileIO)
         with open("new.txt", "rb", 0) as file:
             assert isinstance(file, io.FileIO) and not isinstance(file, Raw)
+        open("new.txt", "w", encoding="cp437").write("closed at once, though a codec had to load")
+        assert os.path.getsize("new.txt")
         Holder().remover("new.txt")
         assert pickle.loads(pickle.dumps([open, os.remove, io.FileIO])) == [io.open, os.remove, io.FileIO]
         assert shutil.rmtree.avoids_symlink_attacks == (os.name == "posix")
