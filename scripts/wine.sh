@@ -1,6 +1,7 @@
 #!/usr/bin/env bash
 # Run a Windows program in the environment that build-wine.sh made in $IMPORTWEIGHT_WINE.
 # "python" stands for its CPython, which imports importweight from this checkout.
+# With IMPORTWEIGHT_SIXTEEN_CPUS=1, native libraries see the 16 CPUs of a desktop.
 set -euo pipefail
 
 home=${IMPORTWEIGHT_WINE:?name the folder that build-wine.sh filled}
@@ -9,6 +10,10 @@ export WINEPREFIX=$home/prefix WINEDEBUG=-all KMP_AFFINITY=disabled LC_ALL=C.UTF
 export WINEDLLOVERRIDES="mscoree=;mshtml=;winemenubuilder.exe=d;winedbg.exe=d;ucrtbase=n,b"
 export PYTHONPATH=Z:$source
 unset TMPDIR IMPORTWEIGHT_TEST_PYTHONS
+
+if [ -n "${IMPORTWEIGHT_SIXTEEN_CPUS:-}" ]; then
+    export LD_PRELOAD=$home/sixteen-cpus.so
+fi
 
 program=$1
 shift

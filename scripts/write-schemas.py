@@ -6,6 +6,7 @@ import sys
 from collections import defaultdict
 from itertools import pairwise
 from pathlib import Path
+from typing import Any
 
 import msgspec
 
@@ -48,6 +49,17 @@ def field_descriptions() -> dict[str, dict[str, str]]:
     return found
 
 
+def hide_private_records(schema: dict[str, Any]) -> None:
+    """What a trace says of the source follows our analysis, so its shape is no promise."""
+    trace = schema["$defs"].get("Trace")
+    if trace is None:
+        return
+    trace["properties"]["sources"]["items"] = {"type": "object"}
+    while unused := [n for n in schema["$defs"] if f'"#/$defs/{n}"' not in json.dumps(schema)]:
+        for name in unused:
+            del schema["$defs"][name]
+
+
 def main(folder: Path) -> None:
     folder.mkdir(parents=True, exist_ok=True)
     descriptions = field_descriptions()
@@ -58,6 +70,7 @@ def main(folder: Path) -> None:
             for field, about in definition.get("properties", {}).items():
                 if field in descriptions[record]:
                     about["description"] = descriptions[record][field]
+        hide_private_records(schema)
         text = json.dumps(schema, indent=1) + "\n"
         (folder / f"{name}.json").write_bytes(text.encode())
 

@@ -11,6 +11,7 @@ from importweight.app.earlier import (
     update_command,
 )
 from importweight.app.measuring import measure_anew
+from importweight.app.outdated_lean import tell_of_outdated_lean
 from importweight.app.scripts import ChosenScript
 from importweight.budget.baseline import update_baseline, weight_of
 from importweight.budget.forbidden import limits_of_forbid, misspellings
@@ -129,6 +130,7 @@ def _measure(script: ChosenScript) -> tuple[Trace, bool]:
     slot = find_slot(script, variables)
     # --verbose shows the script's output, which the cache does not keep.
     if slot and not script.options.verbose and (entry := recall(slot)):
+        tell_of_outdated_lean(entry.trace)
         return entry.trace, True
     return measure_anew(script, slot=slot, variables=variables), False
 

@@ -6,6 +6,7 @@ from collections.abc import Mapping
 from msgspec.structs import replace
 
 from importweight.app.caching import find_slot
+from importweight.app.outdated_lean import tell_of_outdated_lean
 from importweight.app.scripts import ChosenScript
 from importweight.model.trace import Trace
 from importweight.render.progress import show_output, watching
@@ -56,6 +57,8 @@ def measure_anew(
     show_output(outcome.output, verbose=script.options.verbose, failed=failed)
     if slot:
         remember(slot, outcome.trace, began)
+    if not script.request.relocation:  # An earlier revision cannot be mended.
+        tell_of_outdated_lean(outcome.trace)
     return outcome.trace
 
 
@@ -63,4 +66,7 @@ def _recalled(slot: Slot) -> Trace | None:
     from importweight.capture.process.system import system
 
     entry = recall(slot)
-    return replace(entry.trace, machine=system.read_machine()) if entry else None
+    if entry is None:
+        return None
+    tell_of_outdated_lean(entry.trace)
+    return replace(entry.trace, machine=system.read_machine())

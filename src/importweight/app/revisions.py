@@ -128,7 +128,7 @@ def _is_untouched(
     """True if all that today's worker depends on is the same in the revision."""
     slot = None if script.options.verbose else find_slot(script, variables)
     entry = slot and recall(slot)
-    if not entry or entry.summary.outline.python.release < (3, 8):  # No data file is seen there.
+    if not entry or entry.trace.python.release < (3, 8):  # No data file is seen there.
         return False
     return is_same_elsewhere(entry.dependencies, relocation.counterpart)
 

@@ -6,6 +6,7 @@ from pathlib import Path
 from msgspec import structs
 
 from importweight.app.options import Options
+from importweight.app.outdated_lean import tell_of_outdated_lean
 from importweight.app.scripts import question_of
 from importweight.capture.live.command import Command
 from importweight.capture.live.job import capture
@@ -36,6 +37,7 @@ def weigh_job(command: Command, options: Options) -> tuple[Report, Trace]:
         outcome = capture(command, watcher)
         trace = _with_preload_trial(outcome.trace, command, watcher)
     trace = _with_diagnoses(trace, outcome.output)
+    tell_of_outdated_lean(trace)
     if options.save:
         save_trace(trace, options.save)
     failed = trace.failure is not None and trace.failure.kind not in ("stopped", "no-workers")

@@ -13,7 +13,6 @@ from typer import Option
 from importweight.app.options import Options
 from importweight.capture.process.leftovers import clear_abandoned
 from importweight.capture.process.tally import tallying_files
-from importweight.cli import flags
 from importweight.cli.flags import Flag
 from importweight.model.machine import StartMethod
 from importweight.render.views.changed_files import files_lines
@@ -41,15 +40,12 @@ def _telling_of_files(everything: bool) -> Iterator[None]:
 
 
 def command(
-    *shared: Flag, epilog: str | None = None, without: str | None = None
+    *shared: Flag, epilog: str | None = None
 ) -> Callable[[Callable[..., None]], typer.Typer]:
     """Make a program of a function, with the `shared` flags beside its own parameters.
 
     Their values reach it in its parameter `options`, with the words after `--`.
     """
-    if without is not None:  # Only `lean` still names the flags that it does not want.
-        every = (flags.SCRIPT, *flags.FIT, *flags.REPLAY, flags.NO_CACHE, flags.SAVE)
-        shared = tuple(flag for flag in every if flag.field not in without.split())
 
     def decorate(function: Callable[..., None]) -> typer.Typer:
         def call(context: typer.Context, **values: Any) -> None:

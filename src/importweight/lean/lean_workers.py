@@ -1,586 +1,1031 @@
-"""Lean workers: each import below waits in a worker until its name is used.
+"""Lean workers, version 2. Made by `importweight lean --write`.
 
-Made by `importweight lean --write`. It needs only the standard library, on Python 3.6 or newer.
-It serves the spawned workers of a DataLoader, a Pool or a ProcessPoolExecutor. The parent, ranks
-and forked workers import as they always did. LEAN_WORKERS=0 in the environment turns it off.
+This file is the same in every project, so do not edit it: the project's choices are in
+lean_workers.ini beside it. It needs only the standard library, on Python 3.6 or newer.
+LEAN_WORKERS=0 in the environment turns it off. It rewrites no code.
+
+In a process that starts workers, it patches:
+- `sys.meta_path`, with a finder that finds nothing and notices when workers are wanted;
+- `reduction.dump` of multiprocessing, multiprocess and billiard, which sends a new
+  worker its work.
+
+In a worker that skips imports, it patches:
+- `builtins.__import__`, which answers a listed import with a stand-in;
+- `builtins.__build_class__`, so that a class whose base is a stand-in waits too;
+- importlib's `_find_and_load`, and the `__getattr__` of packages with skipped parts, to
+  notice when a skipped module is wanted after all;
+- `ForkingPickler.loads`, to notice a task that was not tried;
+- the audit hooks, to notice a pickle that names a skipped class.
+Such a worker "wakes" if it needs anything that it skipped: it then makes all its
+skipped imports, in their first order, and goes on as a plain worker.
+
+SPDX-License-Identifier: MIT
+Copyright (c) the importweight contributors
 """
 
-# ruff: noqa: E402, SIM102, SIM105
-
-# Each entry is a module, or the script's file name, and one of its imports. An entry that no
-# longer matches the source is ignored. The next --write replaces this list.
-SKIP: "list[tuple[str, str]]" = []
-
-# Copy an entry here to pin it: workers then always make that import. --write keeps this list.
-KEEP: "list[tuple[str, str]]" = []
-
-# The entries inside a library hold only for the version that was tried.
-VERSIONS: "dict[str, tuple[str, str]]" = {}
-
-# Your code names these, and relies on a skipped import to load them. They load on first use.
-SUBMODULES: "list[str]" = []
-
-# --- The rest is the same in every project, and --write replaces it. ---
-
-import _thread
-import marshal
+import builtins
+import contextlib
+import io
+import operator
 import os
 import sys
+import threading
+import weakref
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from typing import Any
 
-_OWN_CODE = sys._getframe().f_code
-_Module = type(sys)
-_raw_members = vars(_Module)["__dict__"].__get__
-_WORKER_LOOPS = (
-    ("torch.utils.data._utils.worker", "_worker_loop"),
-    ("multiprocessing.pool", "worker"),
-    ("concurrent.futures.process", "_process_worker"),
+VERSION = 2
+CHOICES = "lean_workers.ini"
+SCRIPT = "__mp_main__"  # The name of the script's module in a worker.
+FAMILIES = ("multiprocessing", "multiprocess", "billiard")
+THREAD_VARIABLES = (
+    "OMP_NUM_THREADS",
+    "OPENBLAS_NUM_THREADS",
+    "MKL_NUM_THREADS",
+    "VECLIB_MAXIMUM_THREADS",
 )
-# A worker runs this as it unpickles its instructions, before it runs the script.
-_START = """
-import marshal, sys
-if sys.hexversion == version:
-    module = sys.modules["lean_workers"] = type(sys)("lean_workers")
-    module.__file__ = file
-    exec(marshal.loads(code), vars(module))
-    module._become_lean(plans, submodules)
+SMALLEST_PIPE = 4096  # Bytes, on Windows.
+
+_HERE = os.path.abspath(__file__)
+_STANDARD = os.path.join(os.path.dirname(os.__file__), "")
+_LARGE_ARRAY = 4 << 20
+_MOST_ARRAYS = 100  # Each one takes a file descriptor.
+_CHUNK = 1 << 20
+_Module = type(sys)
+_said: "set[str]" = set()
+
+
+def _say(text: str) -> None:
+    if text not in _said and sys.stderr is not None:
+        _said.add(text)
+        sys.stderr.write("lean_workers: " + text + "\n")
+
+
+def _members(module: "Any") -> "dict[str, Any]":
+    """A module's globals, read without running any code of a lazy module's."""
+    if not issubclass(type(module), _Module):
+        return {}
+    return vars(_Module)["__dict__"].__get__(module) or {}
+
+
+def _is_library(file: str) -> bool:
+    is_installed = "site-packages" in file or "dist-packages" in file
+    return is_installed or file.startswith((_STANDARD, "<"))
+
+
+def sent_name(module: str, name: str) -> str:
+    """How the choices name a class or function. Empty for one that every job sends."""
+    if module in ("__main__", SCRIPT):
+        return "__main__." + name
+    file = _members(sys.modules.get(module)).get("__file__") or _STANDARD
+    is_standard = file.startswith(_STANDARD) and "-packages" not in file
+    if is_standard or module.partition(".")[0] in ("torch", "numpy", *FAMILIES):
+        return ""
+    return module + "." + name
+
+
+# --- The project's choices, and whether they still hold ---
+
+
+def read_choices(text: str) -> "dict[str, dict[str, str]]":
+    parser = __import__("configparser").ConfigParser(
+        interpolation=None, delimiters=("=",), inline_comment_prefixes=("#",)
+    )
+    parser.read_string(text)
+    return {name: dict(parser[name]) for name in parser.sections()}
+
+
+def rows(text: str) -> "list[str]":
+    return [" ".join(row.split()) for row in text.splitlines() if row.strip()]
+
+
+def is_on(choices: "dict[str, dict[str, str]]", cure: str) -> bool:
+    """Anything but a plain yes turns a cure off."""
+    return choices.get("cures", {}).get(cure, "on").lower() in (
+        "on",
+        "yes",
+        "true",
+        "1",
+    )
+
+
+def checksum(*parts: str) -> str:
+    data = "\n".join(parts).encode("utf-8", "replace")
+    return "{:08x}".format(__import__("zlib").crc32(data))
+
+
+def fingerprints(data: bytes) -> "tuple[str, str]":
+    """Of a source file's text, and of the code that runs when a worker imports it."""
+    ast = __import__("ast")
+    with __import__("warnings").catch_warnings():
+        __import__("warnings").simplefilter("ignore")  # The job has shown them already.
+        tree = ast.parse(data)
+    words, bodies = _spell(ast, [s for s in tree.body if not _imports_us(s)])
+    # The body of a function counts once the code that runs at import names it.
+    for word in words:
+        if word in bodies:
+            more_words, more_bodies = _spell(ast, bodies.pop(word))
+            words.extend(more_words)
+            bodies.update(more_bodies)
+    return text_fingerprint(data), checksum(*words)
+
+
+def text_fingerprint(data: bytes) -> str:
+    return checksum(*data.decode("latin-1").splitlines())
+
+
+def _spell(ast: "Any", block: "Any") -> "tuple[list[str], dict[str, list[Any]]]":
+    """Code as words that every Python spells alike, and its functions' bodies apart."""
+    words: list[str] = []
+    bodies: dict[str, list[Any]] = {}
+    unnamed = ("Num", "Str", "Bytes", "NameConstant", "Constant", "Index")
+    pending = list(reversed(block))
+    while pending:
+        node = pending.pop()
+        if not isinstance(node, ast.AST):
+            words.append(node if type(node) is str else ascii(node))
+            continue
+        kind, fields = type(node).__name__, dict(ast.iter_fields(node))
+        if not fields.get("is_lazy"):  # Only Python 3.15 has that field.
+            fields.pop("is_lazy", None)
+        if kind in ("FunctionDef", "AsyncFunctionDef"):
+            name, body = fields.pop("name"), fields.pop("body")
+            bodies.setdefault(name, []).extend(body)
+            words.append("def " + name)
+        elif kind == "If" and _is_main_test(node.test):
+            del fields["body"]
+        elif kind not in unnamed:
+            words.append(kind)
+        for value in reversed(list(fields.values())):
+            if value is not None:
+                pending.extend(reversed(value) if type(value) is list else [value])
+    return words, bodies
+
+
+def _imports_us(statement: "Any") -> bool:
+    """True for the line that `--write` adds after the trial."""
+    if type(statement).__name__ == "If" and len(statement.body + statement.orelse) == 1:
+        statement = statement.body[0]
+    names = [getattr(each, "name", each) for each in getattr(statement, "names", ())]
+    return names == ["lean_workers"]
+
+
+def _is_main_test(test: "Any") -> bool:
+    if type(test).__name__ != "Compare" or type(test.ops[0]).__name__ != "Eq":
+        return False
+    is_of_name = getattr(test.left, "id", "") == "__name__"
+    return is_of_name and "__main__" in vars(test.comparators[0]).values()
+
+
+def script_name() -> str:
+    """The file that was run, as the choices name it."""
+    path = _members(sys.modules["__main__"]).get("__file__") or ""
+    if os.path.basename(path).startswith("__main__."):  # A package, or a launcher.
+        path = os.path.dirname(os.path.abspath(path))
+    name = os.path.basename(path)
+    return name[: -len(".exe")] if name.lower().endswith(".exe") else name
+
+
+def read_import(row: str, script: str) -> "tuple[str, str, str]":
+    """`data: from a import b` as the module that holds it, `a` and `b`."""
+    holder, _, statement = row.partition(": ")
+    words = statement.split()
+    name = words[3] if words[0] == "from" else ""
+    return SCRIPT if holder == script else holder, words[1], name
+
+
+class WorkerGroup:
+    """Workers that were tried together: the choices for them, and what was tried."""
+
+    def __init__(self, choices: "dict[str, dict[str, str]]", name: str) -> None:
+        self.chosen, self.tried = choices[name], choices["tried " + name]
+        self.script = self.tried["script"]
+        self.sent = set(self.tried.get("sent", "").split())
+        self.cures = [
+            c for c in self.chosen.get("cures", "").split() if is_on(choices, c)
+        ]
+        self.skip = (
+            rows(self.chosen.get("skip", "")) if is_on(choices, "imports") else []
+        )
+        self.keep = rows(choices.get("keep", {}).get("imports", ""))
+
+    def orders(self, workers: int, with_skips: bool = True) -> "dict[str, Any]":
+        """What a new worker is told. `workers` start together, or 0 if unknown."""
+        orders: dict[str, Any] = dict.fromkeys(self.cures, True)
+        if "threads" in orders:
+            orders["threads"] = self.threads(workers or int(self.tried["workers"]))
+        if self.skip and with_skips:
+            loads = dict(row.split(": ") for row in rows(self.tried.get("load", "")))
+            orders["skip"] = {
+                read_import(row, self.script): loads.get(str(number), "").split()
+                for number, row in enumerate(self.skip, 1)
+            }
+            orders["unloaded"] = self.tried.get("unloaded", "").split()
+            orders["sent"] = sorted(self.sent)
+        return orders
+
+    def threads(self, workers: int) -> int:
+        if self.tried["kind"] == "loader":  # torch gives its own pool one thread too.
+            return 1
+        affinity = getattr(os, "sched_getaffinity", None)
+        cpus = len(affinity(0)) if affinity else os.cpu_count() or 1
+        return max(cpus // max(workers, 1), 1)
+
+    def why_outdated(self, script_path: str) -> str:
+        """Why the trial no longer vouches for the skipped imports. Empty if it does."""
+        if not self.skip:
+            return ""
+        if checksum(*self.skip, *self.keep) != self.tried["lists"]:
+            return "the imports in " + CHOICES + " have been edited"
+        for row in self.skip:
+            holder, module, _ = read_import(row, self.script)
+            if holder in sys.modules and module not in sys.modules:
+                return module + " could not be imported here"
+        for row in rows(self.tried.get("versions", "")):
+            package, distribution, version = row.split()
+            if _has_other_version(package, distribution, version):
+                return distribution + " is no longer version " + version
+        for row in rows(self.tried.get("files", "")):
+            module, text, top_level = row.split()
+            path = script_path if module == "__main__" else _source_of(module)
+            if not _is_unchanged(path, text, top_level):
+                name = os.path.basename(path) or module
+                return "the top level of " + name + " has changed"
+        return ""
+
+
+def _has_other_version(package: str, distribution: str, version: str) -> bool:
+    members = _members(sys.modules.get(package))
+    home = next(iter(members.get("__path__") or ()), members.get("__file__"))
+    if not home:
+        return False  # This machine's job does without it.
+    folder = os.path.dirname(home)
+    if folder not in _listings:
+        _listings[folder] = [os.path.splitext(name) for name in os.listdir(folder)]
+
+    def plain(name: str) -> str:
+        return name.lower().replace("-", "_").replace(".", "_")
+
+    # What follows a plus names a build of the same release, such as torch's +cpu.
+    installed = [
+        stem.split("-")[1].partition("+")[0]
+        for stem, ending in _listings[folder]
+        if ending in (".dist-info", ".egg-info") and "-" in stem
+        if plain(stem.partition("-")[0]) == plain(distribution)
+    ]
+    return version.partition("+")[0] not in (
+        installed or [str(members.get("__version__"))]
+    )
+
+
+_listings: "dict[str, list[tuple[str, str]]]" = {}
+_verdicts: "dict[tuple[object, ...], bool]" = {}
+
+
+def _source_of(module: str) -> str:
+    loaded = _members(sys.modules.get(module)).get("__file__")
+    stems = [os.path.join(folder, *module.split(".")) for folder in map(str, sys.path)]
+    files = [stem + end for stem in stems for end in (os.sep + "__init__.py", ".py")]
+    return loaded or next(filter(os.path.isfile, files), "")
+
+
+def _is_unchanged(path: str, text: str, top_level: str) -> bool:
+    """Each worker reads the file anew, so it is looked at for each."""
+    try:
+        status = os.stat(path)
+        key = (path, top_level, status.st_size, status.st_mtime_ns)
+        if key not in _verdicts:
+            with open(path, "rb") as file:
+                data = file.read()
+            is_same_text = text_fingerprint(data) == text
+            _verdicts[key] = is_same_text or fingerprints(data)[1] == top_level
+    except (OSError, SyntaxError, ValueError):
+        return False
+    return _verdicts[key]
+
+
+def groups_of(script: str) -> "list[WorkerGroup]":
+    with open(os.path.join(os.path.dirname(_HERE), CHOICES), "rb") as file:
+        choices = read_choices(file.read().decode("utf-8-sig"))
+    groups = [
+        WorkerGroup(choices, name) for name in choices if "tried " + name in choices
+    ]
+    return [g for g in groups if os.path.normcase(g.script) == os.path.normcase(script)]
+
+
+def choose_group(
+    groups: "list[WorkerGroup]", runs: str, place: str, sent: "set[str]"
+) -> "WorkerGroup | None":
+    """A loader is known by what it sends. A pool's tasks come later, so by its place."""
+    fitting = [
+        group
+        for group in groups
+        if group.tried["runs"] == runs and sent <= group.sent
+        if group.tried["kind"] == "loader" or group.tried["place"] == place
+    ]
+    return min(fitting, key=lambda group: len(group.sent), default=None)
+
+
+# --- In the parent: sending a worker its work ---
+
+
+def what_runs(process: "Any") -> str:
+    target = getattr(process, "_target", None) or process
+    named = target if hasattr(target, "__qualname__") else type(target)
+    return str(named.__module__).replace(SCRIPT, "__main__") + "." + named.__qualname__
+
+
+_stacks: "dict[str, list[object]]" = {}
+_pools: "weakref.WeakKeyDictionary[Any, tuple[str, int]]" = weakref.WeakKeyDictionary()
+
+
+def place_of(process: "Any") -> "tuple[str, int]":
+    """Where the user's code is starting `process`, and its pool's size if it has one.
+
+    A place is a function and a count, as in `train.py main 2` for the second line of
+    `main` to start workers. It stays the same when lines are added.
+    """
+    target = getattr(process, "_target", None)
+    arguments = getattr(process, "_args", None) or [getattr(target, "inq", None)]
+    # A pool adds workers from other lines and threads. They all get its one task queue.
+    queue = arguments[0] if hasattr(type(arguments[0]), "put") else process
+    if queue in _pools:
+        return _pools[queue]
+    function, stack, size = "", [], 0
+    frame: Any = sys._getframe(1)
+    while frame is not None:
+        file = frame.f_code.co_filename
+        if not (_is_library(file) or file == _HERE):
+            name = os.path.basename(file).lower()
+            function = function or name + " " + frame.f_code.co_name
+            stack.append((file, frame.f_lineno))
+        elif not (stack or size):
+            owner = getattr(frame.f_locals.get("self"), "__dict__", {})
+            sizes = [owner.get("_max_workers"), owner.get("_processes")]
+            size = next((each for each in sizes if type(each) is int), 0)
+        frame = frame.f_back
+    known = _stacks.setdefault(function, [])
+    if stack not in known:
+        known.append(stack)
+    _pools[queue] = (f"{function} {known.index(stack) + 1}".strip(), size)
+    return _pools[queue]
+
+
+class _Call:
+    """Unpickling this evaluates `code` in the worker, with these variables."""
+
+    def __init__(self, code: str, **variables: "Any") -> None:
+        self.code, self.variables = code, variables
+
+    def __reduce__(self) -> "Any":
+        return eval, (self.code, dict(self.variables))
+
+
+_IN_WORKER = "__import__('lean_workers')."
+BEGIN = """
+import importlib.util, sys
+spec = importlib.util.spec_from_file_location("lean_workers", file)
+module = sys.modules["lean_workers"] = importlib.util.module_from_spec(spec)
+spec.loader.exec_module(module)
+module.begin(family, orders, handle)
 """
-_plans: "dict[tuple[str, object], Any]" = {}
-_tables: "list[WaitingNames]" = []
 
 
-# In the parent, which has made every import and so knows what each one gives.
+class Parcel:
+    """A process that has been pickled for its worker, with large arrays left in files.
+
+    Those files have no name, or Windows deletes them when they close, so they go with
+    the job however it ends.
+    """
+
+    def __init__(self, reduction: "Any", process: "Any", shares: bool) -> None:
+        self.reduction = reduction
+        self.popen = reduction.context.get_spawning_popen()
+        self.sent: set[str] = set()
+        self.arrays: list[tuple[int, bool]] = []
+        """The bytes of each array that is in a file, and whether it can be written."""
+        # The parent does not wait for the worker, so what it sent must outlive the call.
+        self.kept = vars(self.popen).setdefault("_lean_workers", [])
+        self.bytes = io.BytesIO()
+        pickler = self.make_pickler()
+        numpy = sys.modules.get("numpy")
+        if shares and hasattr(numpy, "memmap"):
+            kinds = (vars(numpy)["ndarray"], vars(numpy)["memmap"])
+            pickler.dispatch_table.update(dict.fromkeys(kinds, self.reduce_array))
+        pickler.dump(process)
+
+    def make_pickler(self) -> "Any":
+        # The older hook is called for every number and string too, and so is slower.
+        is_new = sys.version_info >= (3, 8)
+        hook = "reducer_override" if is_new else "persistent_id"
+        kinds: dict[type, bool] = {}
+
+        def note(_: "Any", value: "Any") -> "Any":
+            kind = type(value)
+            if kind not in kinds:
+                kinds[kind] = self.note_kind(kind)
+            if kinds[kind]:
+                self.kept.append(value)
+            elif kind is type(note) or issubclass(kind, type):
+                self.sent.add(sent_name(str(value.__module__), value.__qualname__))
+            return NotImplemented if is_new else None
+
+        base = self.reduction.ForkingPickler
+        return type(base.__name__, (base,), {hook: note})(self.bytes, None)
+
+    def note_kind(self, kind: type) -> bool:
+        """True if its objects stand for something of the system's, such as a lock."""
+        self.sent.add(sent_name(str(kind.__module__), kind.__qualname__))
+        package, _, part = str(kind.__module__).partition(".")
+        if package == "torch":
+            return part == "storage" or kind.__name__.endswith("Storage")
+        return package in FAMILIES and part == "synchronize"
+
+    def reduce_array(self, array: "Any") -> "Any":
+        # Pickle turns the bytes of a foreign order around, and objects need pickling.
+        is_plain = array.dtype.isnative and not array.dtype.hasobject
+        if (
+            is_plain
+            and array.nbytes >= _LARGE_ARRAY
+            and len(self.arrays) < _MOST_ARRAYS
+        ):
+            with contextlib.suppress(OSError):  # With a full disk it travels as a copy.
+                file, offset = _own_file(array) or (_file_with(array), 0)
+                self.arrays.append((array.nbytes, array.flags.writeable))
+                is_fortran = array.flags.f_contiguous and not array.flags.c_contiguous
+                layout = (array.shape, array.dtype, "F" if is_fortran else "C")
+                where = (self.handle(file), offset, array.nbytes)
+                details = (where, layout, type(array), array.flags.writeable)
+                return _Call(_IN_WORKER + "map_array(*a)", a=details).__reduce__()
+        return array.__reduce_ex__(self.reduction.pickle.DEFAULT_PROTOCOL)
+
+    def handle(self, file: "Any") -> "Any":
+        """What lets the worker open `file`."""
+        self.kept.append(file)
+        if sys.platform == "win32":
+            handle = __import__("msvcrt").get_osfhandle(file.fileno())
+            return self.popen.duplicate_for_child(handle)
+        return self.reduction.DupFd(file.fileno())
+
+    def send(self, preparation: "Any", orders: "dict[str, Any]", pipe: "Any") -> None:
+        """`preparation` is multiprocessing's first message, and the process its second.
+
+        A worker reads the second only after its imports. If that does not fit the pipe,
+        the parent waits, so it goes through a file.
+        """
+        pickle, handle = self.reduction.pickle, None
+        payload: Any = self.bytes.getbuffer()
+        if orders.get("start"):
+            with contextlib.suppress(OSError):
+                file = __import__("tempfile").TemporaryFile(prefix="lean-workers-")
+                pickle.dump(orders, file)
+                file.write(payload)
+                file.flush()
+                handle, orders = self.handle(file), {}
+                payload = pickle.dumps(_Call(_IN_WORKER + "load_process()"))
+        family = self.reduction.__name__.partition(".")[0]
+        variables = {
+            "file": _HERE,
+            "family": family,
+            "orders": orders,
+            "handle": handle,
+        }
+        first = _Call("exec(source, variables)", source=BEGIN, variables=variables)
+        self.reduction.ForkingPickler(pipe).dump(dict(preparation, lean_workers=first))
+        pipe.write(payload)
+
+
+def _chunks(array: "Any") -> "Any":
+    """Its bytes, in the order in which a pickled copy would hold them."""
+    if array.flags.f_contiguous:
+        array = array.T
+    flat = array.reshape(-1) if array.flags.c_contiguous else array.flat
+    step = max(_CHUNK // array.itemsize, 1)
+    return (flat[at : at + step].tobytes() for at in range(0, array.size, step))
+
+
+_files: "dict[int, Any]" = {}
+
+
+def _file_with(array: "Any") -> "Any":
+    """A temporary file, which is written again only if the array has changed."""
+    file = _files.get(id(array))
+    if file is not None:
+        file.seek(0)
+        if all(file.read(len(chunk)) == chunk for chunk in _chunks(array)):
+            return file
+    file = __import__("tempfile").TemporaryFile(prefix="lean-workers-")
+    file.writelines(_chunks(array))
+    file.flush()
+    if id(array) not in _files:
+        weakref.finalize(array, _files.pop, id(array), None)
+    _files[id(array)] = file
+    return file
+
+
+def _own_file(array: "Any") -> "tuple[Any, int] | None":
+    """The file of a read-only memmap, and where in it this array begins."""
+    whole = array
+    while hasattr(whole.base, "base"):
+        whole = whole.base
+    is_whole_piece = array.flags.c_contiguous or array.flags.f_contiguous
+    is_read_only = getattr(whole, "mode", "") == "r" and not array.flags.writeable
+    if not (is_whole_piece and is_read_only and array.flags.aligned and whole.filename):
+        return None
+    offset = whole.offset + array.ctypes.data - whole.ctypes.data
+    with contextlib.suppress(OSError), contextlib.ExitStack() as closing:
+        file = closing.enter_context(open(whole.filename, "rb"))
+        if _is_still_mapped(file, offset, array):
+            closing.pop_all()
+            return file, offset
+    return None
+
+
+def _is_still_mapped(file: "Any", offset: int, array: "Any") -> bool:
+    """False if another file has taken that name. Windows does not let that happen."""
+    if sys.platform == "win32":
+        return True
+    status, holders = os.fstat(file.fileno()), 0
+    for number in os.listdir("/dev/fd"):  # A mapping keeps its file open.
+        with contextlib.suppress(OSError):
+            holders += os.path.samestat(os.fstat(int(number)), status)
+    file.seek(offset)
+    first = next(_chunks(array))
+    return holders > 1 and file.read(len(first)) == first
+
+
+def intercept(reduction: "Any", send: "Any") -> None:
+    """Have `send(preparation, process, pipe, plain_dump)` start this family's workers."""
+    plain, waiting = reduction.dump, threading.local()
+
+    def dump(value: "Any", file: "Any", *args: "Any", **kwargs: "Any") -> None:
+        preparation = vars(waiting).pop("preparation", None)
+        if preparation is not None:
+            send(preparation, value, file, plain)
+        elif type(value) is dict and reduction.context.get_spawning_popen() is not None:
+            waiting.preparation = (
+                value  # Its orders depend on the process, which is next.
+            )
+        else:
+            plain(value, file, *args, **kwargs)
+
+    reduction.dump = dump
+
+
+def _serve(reduction: "Any") -> None:
+    def send(preparation: "Any", process: "Any", pipe: "Any", plain: "Any") -> None:
+        popen = reduction.context.get_spawning_popen()
+        descriptors = list(getattr(popen, "_fds", ()))
+        try:
+            packed = _pack(reduction, preparation, process)
+        except Exception as error:  # noqa: BLE001
+            # If the fault is the job's own, plain pickling meets it again and raises it.
+            getattr(popen, "_fds", [])[:] = descriptors
+            packed = None
+            _say("workers are plain ones, because of this error: " + repr(error))
+        if packed is None:
+            plain(preparation, pipe)
+            plain(process, pipe)
+        else:
+            packed[0].send(preparation, packed[1], pipe)
+
+    if not hasattr(reduction, "has_lean_workers"):
+        reduction.has_lean_workers = True
+        intercept(reduction, send)
+
+
+def _pack(reduction: "Any", preparation: "Any", process: "Any") -> "Any":
+    """The parcel and its orders, or None to start the worker in the plain way."""
+    is_compiled = getattr(sys, "frozen", False) or not os.path.isfile(_HERE)
+    if os.environ.get("LEAN_WORKERS") == "0" or is_compiled:
+        return None
+    groups, runs = groups_of(script_name()), what_runs(process)
+    place, workers = place_of(process)
+    again = " Run `importweight lean --write` on this job again."
+    untried = "workers of " + runs + " were not tried here, so they are plain." + again
+    if not any(group.tried["runs"] == runs for group in groups):
+        if groups:
+            _say(untried)
+        return None
+    parcel = Parcel(reduction, process, any("data" in group.cures for group in groups))
+    group = choose_group(groups, runs, place, parcel.sent - {""})
+    if group is None:
+        _say(untried)
+        return parcel, {}
+    script = preparation.get("init_main_from_path") or _source_of("__main__")
+    reason = group.why_outdated(script)
+    if reason:
+        _say("workers make all their imports, because " + reason + "." + again)
+    return parcel, group.orders(workers, with_skips=not reason)
+
+
+class _Notice:
+    """A finder that finds nothing. A family imports its `popen` to start a worker."""
+
+    @staticmethod
+    def find_spec(name: str, *_: "Any") -> None:
+        family, _popen, method = name.partition(".popen_")
+        if family in FAMILIES and method:
+            _serve(__import__(family + ".reduction").reduction)
 
 
 def _install() -> None:
-    spawn: "Any" = __import__("multiprocessing.spawn").spawn
-    if hasattr(spawn, "_has_lean_workers"):
-        return
-    plain, spawn._has_lean_workers = spawn.get_preparation_data, True
-
-    def get_preparation_data(*args: "Any", **kwargs: "Any") -> "Any":
-        data = plain(*args, **kwargs)
-        if os.environ.get("LEAN_WORKERS") != "0" and _is_starting_worker():
-            data["lean_workers"] = _Parcel()
-        return data
-
-    spawn.get_preparation_data = get_preparation_data
-
-
-def _is_starting_worker() -> bool:
-    """A plain Process may be a rank, which trains, so it is left alone."""
-    frame: "Any" = sys._getframe(1)
-    while frame is not None and "process_obj" not in frame.f_code.co_varnames:
-        frame = frame.f_back
-    target = getattr(frame and frame.f_locals["process_obj"], "_target", None)
-    return (getattr(target, "__module__", ""), getattr(target, "__name__", "")) in _WORKER_LOOPS
-
-
-class _Parcel:
-    def __reduce__(self) -> "Any":
-        return exec, instructions()
-
-
-def instructions() -> "tuple[str, dict[str, Any]]":
-    """Source and its globals, which make a new worker lean. The compiling is done here, once."""
-    plans, submodules = {}, set(SUBMODULES)
-    for holder, texts in _entries().items():
-        main = sys.modules["__main__"]
-        is_script = holder == os.path.basename(getattr(main, "__file__", None) or "")
-        module = main if is_script else sys.modules.get(holder)
-        path = getattr(module, "__file__", None)
-        if path and (is_script or _is_tried_version(holder.partition(".")[0])):
-            key = (holder, _stamp(path))
-            if key not in _plans:
-                _plans[key] = _make_plan(module, os.path.abspath(path), texts)
-            if _plans[key]:
-                plans["__mp_main__" if is_script else holder] = _plans[key][0]
-                submodules.update(_plans[key][1])
-    scope = {"version": sys.hexversion, "file": __file__, "code": marshal.dumps(_OWN_CODE)}
-    return _START, dict(scope, plans=plans, submodules=sorted(submodules))
-
-
-def _entries() -> "dict[str, set[str]]":
-    """Each module with its imports to skip, one name to an import."""
-    ast = __import__("ast")
-
-    def spelt(entries: "Any") -> "set[tuple[str, str]]":
-        found: "set[tuple[str, str]]" = set()
-        for entry in entries:
-            try:
-                (node,) = ast.parse(entry[1].strip()).body
-                found.update((entry[0], import_text(node, alias)) for alias in node.names)
-            except (SyntaxError, ValueError, AttributeError, LookupError, TypeError):
-                raise ValueError(
-                    f"{__file__}: cannot read the entry {entry!r}. Write it as in ('data', "
-                    f"'import cv2')."
-                ) from None
-        return found
-
-    entries: "dict[str, set[str]]" = {}
-    for holder, text in spelt(SKIP) - spelt(KEEP):
-        entries.setdefault(holder, set()).add(text)
-    return entries
-
-
-def import_text(node: "Any", alias: "Any") -> str:
-    """The statement that imports this one name of `node`."""
-    name = alias.name + (" as " + alias.asname if alias.asname else "")
-    if type(node).__name__ == "Import":
-        return f"import {name}"
-    return f"from {'.' * node.level}{node.module or ''} import {name}"
-
-
-def _is_tried_version(package: str) -> bool:
-    if package not in VERSIONS:
-        return True
-    (distribution, version), module = VERSIONS[package], sys.modules.get(package)
-    folder = os.path.dirname(next(iter(getattr(module, "__path__", ())), "."))
-    start = distribution.lower().replace("-", "_").replace(".", "_") + "-"
-    names = [os.path.splitext(name) for name in os.listdir(folder or ".")]
-    installed = [
-        stem.split("-")[1]
-        for stem, ending in names
-        if ending in (".dist-info", ".egg-info")
-        and stem.lower().replace(".", "_").startswith(start)
-    ]
-    return version in installed if installed else version == getattr(module, "__version__", "")
-
-
-def _stamp(path: str) -> "Any":
-    try:
-        status = os.stat(path)
-    except OSError:
-        return None
-    return status.st_size, status.st_mtime_ns
-
-
-def _make_plan(module: "Any", path: str, texts: "set[str]") -> "Any":
-    """A module that cannot be rewritten is imported plainly."""
-    ast = __import__("ast")
-    try:
-        with __import__("warnings").catch_warnings():
-            __import__("warnings").simplefilter("ignore")  # The parent has shown them already.
-            stamp = _stamp(path)
-            with open(path, "rb") as file:
-                tree = ast.parse(file.read(), path)
-            rewriter = _ImportRewriter(ast, module, path, texts)
-            code = compile(rewriter.rewrite(tree), path, "exec", dont_inherit=True)
-    except (OSError, SyntaxError, ValueError, RecursionError):
-        return None
-    plan = (path, stamp, marshal.dumps((code, rewriter.imports)))
-    return (plan, [each[3] for each in rewriter.imports]) if rewriter.imports else None
-
-
-class _ImportRewriter:
-    """Turns a skipped import into `__lean__.wait(n)`, and a use of its name into
-    `(__lean__["name"] or name)`, which loads it if need be. All other code stays as it is.
-    """
-
-    def __init__(self, ast: "Any", module: "Any", path: str, texts: "set[str]") -> None:
-        self.ast, self.members, self.path, self.texts = ast, vars(module), path, texts
-        self.functions = (ast.FunctionDef, ast.AsyncFunctionDef, ast.Lambda)
-        self.imports: "list[tuple[Any, ...]]" = []
-        self.names: "set[str]" = set()
-
-    def rewrite(self, tree: "Any") -> "Any":
-        ast = self.ast
-        self.fixed = self.find_fixed_names(tree)
-        self.bound_plainly = {
-            (alias.asname or alias.name).partition(".")[0]
-            for node in module_level_imports(tree)
-            for alias in node.names
-            if import_text(node, alias) not in self.texts
-        }
-        self.replace_imports(tree)
-        self.replace_uses(tree, self.names, True)
-        at = int(ast.get_docstring(tree) is not None)
-        while getattr(tree.body[at], "module", None) == "__future__":
-            at += 1
-        tree.body.insert(at, self.statement("__lean__.start()", tree.body[at]))
-        return tree
-
-    def find_fixed_names(self, tree: "Any") -> "set[str]":
-        """Those that are used where no load can be put in: in `del`, a pattern or compiled code."""
-        ast = self.ast
-        fixed: "set[str]" = set()
-        for node in ast.walk(tree):
-            parts = [node] if type(node).__name__ in ("Delete", "MatchValue", "MatchClass") else []
-            parts += [node.target] if isinstance(node, ast.AugAssign) else []
-            decorators = " ".join(map(ast.dump, getattr(node, "decorator_list", ())))
-            if any(word in decorators for word in ("jit", "script", "vectorize", "compile")):
-                parts.append(node)
-            fixed.update(n.id for part in parts for n in ast.walk(part) if isinstance(n, ast.Name))
-        return fixed
-
-    def replace_imports(self, tree: "Any") -> None:
-        wanted = {
-            id(node)
-            for node in module_level_imports(tree)
-            if any(import_text(node, a) in self.texts for a in node.names)
-        }
-        for holder in list(self.ast.walk(tree)):
-            for field in ("body", "orelse", "finalbody"):
-                block = getattr(holder, field, None)
-                if type(block) is list:
-                    block[:] = [
-                        new
-                        for old in block
-                        for new in (self.split(old) if id(old) in wanted else [old])
-                    ]
-
-    def split(self, node: "Any") -> "list[Any]":
-        found = []
-        for alias in node.names:
-            text = import_text(node, alias)
-            gives = self.what_it_gives(node, alias) if text in self.texts else None
-            if gives is None:
-                found.append(self.statement(text, node))
-                continue
-            source, attribute, names = gives
-            if not attribute and not alias.asname and self.bound_plainly.intersection(names):
-                # `import a.b` beside `import a`: only the submodule waits.
-                found.append(self.statement("import " + names.popitem()[0], node))
-            late = self.ast.parse("")
-            late.body = [self.statement(text, node)]
-            code = compile(late, self.path, "exec", dont_inherit=True)
-            found.append(self.statement(f"__lean__.wait({len(self.imports)})", node))
-            self.imports.append((text, code, names, source, attribute))
-            self.names.update(names)
-        return found
-
-    def what_it_gives(self, node: "Any", alias: "Any") -> "Any":
-        """The module, the attribute, and each name with the module that it stands for, if any.
-
-        None if the import did not succeed in the parent, or must not wait.
-        """
-        source, attribute = alias.name, ""
-        if isinstance(node, self.ast.ImportFrom):
-            package = (self.members.get("__package__") or "").rsplit(".", max(node.level - 1, 0))[0]
-            source = ".".join(filter(None, [package * bool(node.level), node.module]))
-            attribute = alias.name
-        if not isinstance(sys.modules.get(source), _Module):
-            return None
-        given = _raw_members(sys.modules[source])
-        names = {alias.asname or alias.name.partition(".")[0]: ""}
-        if attribute == "*":
-            every = given.get("__all__", [name for name in given if not name.startswith("_")])
-            names = {
-                name: getattr(given.get(name), "__name__", "")
-                if type(given.get(name)) is _Module
-                else ""
-                for name in every
-            }
-        elif attribute and attribute not in given and f"{source}.{attribute}" not in sys.modules:
-            return None
-        is_special = any(name.startswith("__") for name in names)
-        return None if is_special or self.fixed.intersection(names) else (source, attribute, names)
-
-    def replace_uses(self, node: "Any", names: "set[str]", is_top: bool) -> "Any":
-        ast = self.ast
-        if isinstance(node, ast.Name) and isinstance(node.ctx, ast.Load):
-            if node.id in names:
-                return self.after(f"__lean__[{node.id!r}]", node)
-            return (
-                self.after("__lean__.load_all()", node)
-                if node.id in ("globals", "eval", "exec")
-                else node
-            )
-        if is_top and isinstance(node, ast.Call) and not node.args:
-            if getattr(node.func, "id", "") in ("vars", "locals", "dir"):
-                return self.after("__lean__.load_all()", node)
-        for field, value in ast.iter_fields(node):
-            is_inside = field == "body" and isinstance(node, self.functions)
-            visible = self.globals_within(node, names) if is_inside else names
-            items = value if isinstance(value, list) else [value]
-            new = [
-                self.replace_uses(each, visible, is_top and not is_inside)
-                if isinstance(each, ast.AST)
-                else each
-                for each in items
-            ]
-            setattr(node, field, new if isinstance(value, list) else new[0])
-        return node
-
-    def globals_within(self, function: "Any", names: "set[str]") -> "set[str]":
-        """Those of `names` that no parameter or plain assignment of the function hides."""
-        ast = self.ast
-        if any(isinstance(each, ast.Global) for each in ast.walk(function)):
-            return self.names
-        given = function.args
-        parameters = [*getattr(given, "posonlyargs", ()), *given.args, *given.kwonlyargs]
-        body = function.body if isinstance(function.body, list) else []
-        targets = [target for each in body for target in getattr(each, "targets", ())]
-        return names - {each.arg for each in parameters} - {getattr(t, "id", "") for t in targets}
-
-    def after(self, source: str, node: "Any") -> "Any":
-        both = self.ast.BoolOp(self.ast.Or(), [self.statement(source, node).value, node])
-        return self.ast.copy_location(both, node)
-
-    def statement(self, source: str, place: "Any") -> "Any":
-        (made,) = self.ast.parse(source).body
-        for each in self.ast.walk(made):
-            self.ast.copy_location(each, place)
-        return made
-
-
-def module_level_imports(tree: "Any") -> "list[Any]":
-    """Those inside `if`, `try` and `with` too."""
-    found, pending = [], list(tree.body)
-    for node in pending:
-        kind = type(node).__name__
-        if kind in ("Import", "ImportFrom"):
-            is_plain = getattr(node, "module", "") != "__future__" and not getattr(
-                node, "is_lazy", 0
-            )
-            found += [node] if is_plain else []
-        elif kind in ("If", "Try", "With", "ExceptHandler"):
-            pending += [
-                each
-                for field in ("body", "orelse", "handlers", "finalbody")
-                for each in getattr(node, field, ())
-            ]
-    return found
-
-
-# In a worker.
-
-
-def _become_lean(plans: "dict[str, Any]", submodules: "list[str]") -> None:
-    children: "dict[str, set[str]]" = {}
-    for name in submodules:
-        while "." in name:
-            name, _, child = name.rpartition(".")
-            children.setdefault(name, set()).add(child)
-    for name in children:
-        _offer_children(sys.modules.get(name), name, children[name])
-    _watch_modules(plans, children)
-    if "__mp_main__" in plans:
-        _watch_script(plans["__mp_main__"])
-
-
-def _open_plan(holder: str, plan: "Any", path: str) -> "tuple[Any, Any]":
-    """The rewritten code and its table, unless the file is not the one that the parent read."""
-    is_same = plan and os.path.normcase(os.path.abspath(path)) == os.path.normcase(plan[0])
-    if not is_same or _stamp(path) != plan[1]:
-        return None, None
-    code, imports = marshal.loads(plan[2])
-    _tables.append(WaitingNames(holder, imports))
-    return code, _tables[-1]
-
-
-def _watch_modules(plans: "dict[str, Any]", children: "dict[str, set[str]]") -> None:
-    kind: "Any" = sys.modules["_frozen_importlib_external"].SourceFileLoader
-    plain = kind.create_module
-
-    def create_module(loader: "Any", spec: "Any") -> "Any":
-        def exec_module(module: "Any") -> None:
-            del loader.exec_module
-            code, table = _open_plan(spec.name, plans.get(spec.name), spec.origin)
-            if code is None:
-                loader.exec_module(module)
-            else:
-                module.__lean__ = table
-                exec(code, _raw_members(module))
-            _offer_children(module, spec.name, children.get(spec.name, ()))
-
-        if spec.name in plans or spec.name in children:
-            loader.exec_module = exec_module
-        return plain(loader, spec)
-
-    kind.create_module = create_module
-
-
-def _watch_script(plan: "Any") -> None:
-    """spawn runs the script in one module, and then copies its globals into another."""
-    runpy: "Any" = __import__("runpy")
-    spawn: "Any" = sys.modules["multiprocessing.spawn"]
-    plain_run, opened = runpy._run_module_code, []
-
-    def run(code: "Any", given: "Any" = None, *args: "Any", **kwargs: "Any") -> "Any":
-        runpy._run_module_code = plain_run
-        rewritten, table = _open_plan(os.path.basename(plan[0]), plan, code.co_filename)
-        if rewritten is None:
-            return plain_run(code, given, *args, **kwargs)
-        opened.append(table)
-        return plain_run(rewritten, dict(given or {}, __lean__=table), *args, **kwargs)
-
-    def watching(plain: "Any") -> "Any":
-        def prepare_main(name: str) -> None:
-            plain(name)
-            for table in opened:
-                table.serve(sys.modules["__mp_main__"])
-
-        return prepare_main
-
-    runpy._run_module_code = run
-    spawn._fixup_main_from_path = watching(spawn._fixup_main_from_path)
-    spawn._fixup_main_from_name = watching(spawn._fixup_main_from_name)
-
-
-class WaitingNames(dict):  # type: ignore[type-arg]
-    """The skipped imports of one module. Looking a name up loads it, once, and gives None."""
-
-    def __init__(self, holder: str, imports: "list[tuple[Any, ...]]") -> None:
-        self.holder, self.imports = holder, imports
-        self.waiting: "dict[str, list[int]]" = {}
-        self.unmade: "set[int]" = set()
-        self.modules: "list[Any]" = []
-        self.loading: "set[tuple[int, str]]" = set()
-
-    def __missing__(self, name: str) -> None:
-        self.load(name)
-        if name not in self.waiting:
-            self[name] = None
-
-    def start(self) -> None:
-        self.members = sys._getframe(1).f_globals
-        self.serve(sys.modules[self.members["__name__"]])
-
-    def serve(self, module: "Any") -> None:
-        """Let other modules reach the names too, as attributes or through `vars`."""
-
-        def members(_: "Any") -> "Any":
-            # dataclasses asks for the globals of every class that it makes, and needs none.
-            if sys._getframe(1).f_globals.get("__name__") != "dataclasses":
-                self.load_all()
-            return _raw_members(module)
-
-        _give_class(module, {"__dict__": property(members)})
-        self.modules.append((module, type(module)))
-        for name in list(self.waiting):
-            setattr(type(module), name, _WaitingAttribute(self, name))
-
-    def wait(self, number: int) -> None:
-        _, code, names, source, attribute = self.imports[number]
-        if _is_at_hand(source, attribute):
-            exec(code, self.members)
-            return
-        self.unmade.add(number)
-        for name, module in names.items():
-            if module in sys.modules:
-                self.members[name] = sys.modules[module]
-                continue
-            self.members.pop(name, None)
-            self.pop(name, None)
-            self.waiting.setdefault(name, []).append(number)
-            for _, kind in self.modules:
-                setattr(kind, name, _WaitingAttribute(self, name))
-
-    def make(self, number: int) -> "dict[str, Any]":
-        """Run an import as its module would have, at its own line."""
-        keys = ("__name__", "__package__", "__spec__", "__path__")
-        scope = {key: self.members[key] for key in keys if key in self.members}
-        exec(self.imports[number][1], scope)
-        self.unmade.discard(number)
-        return scope
-
-    def load(self, name: str) -> None:
-        """Threads may both make the import. The import system's own locks make that harmless."""
-        key = (_thread.get_ident(), name)
-        numbers = self.waiting.get(name)
-        if numbers is None or key in self.loading:
-            return
-        if name not in self.members:
-            self.loading.add(key)
-            try:
-                scopes = [self.make(number) for number in numbers]
-            finally:
-                self.loading.discard(key)
-            for scope in reversed(scopes):
-                if name in scope:
-                    self.members.setdefault(name, scope[name])
-        self.settle(name)
-
-    def settle(self, name: str) -> None:
-        for module, kind in self.modules:
-            if name in self.members:
-                _raw_members(module)[name] = self.members[name]
-            try:
-                delattr(kind, name)
-            except AttributeError:
-                pass  # Another thread was first.
-        self.waiting.pop(name, None)
-
-    def load_all(self) -> None:
-        for name in list(self.waiting):
-            self.load(name)
-
-
-class _WaitingAttribute:
-    def __init__(self, table: WaitingNames, name: str) -> None:
-        self.table, self.name = table, name
-
-    def __get__(self, module: "Any", kind: "Any" = None) -> "Any":
-        self.table.load(self.name)
-        try:
-            return self.table.members[self.name]
-        except KeyError:  # It is being loaded, and asks for itself.
-            raise AttributeError(self.name) from None
-
-    def __set__(self, module: "Any", value: "Any") -> None:
-        # Loading a submodule sets it on its package. After `from .x import x`, that must not count.
-        own = f"{self.table.members['__name__']}.{self.name}"
-        if value is not sys.modules.get(own, self):
-            self.table.members[self.name] = value
-            self.table.settle(self.name)
-
-    def __delete__(self, module: "Any") -> None:
-        self.table.members.pop(self.name, None)
-        self.table.settle(self.name)
-
-
-class _Submodule:
-    def __init__(self, name: str) -> None:
-        self.name = name
-
-    def __get__(self, module: "Any", kind: "Any" = None) -> "Any":
-        if self.name in sys.modules:  # It is being loaded.
-            raise AttributeError(self.name.rpartition(".")[2])
-        __import__(self.name)
-        return sys.modules[self.name]
-
-
-def _offer_children(module: "Any", name: str, children: "Any") -> None:
-    if isinstance(module, _Module):
-        missing = [
-            c for c in children if c not in _raw_members(module) and c not in vars(type(module))
-        ]
-        if missing:
-            _give_class(module, {child: _Submodule(f"{name}.{child}") for child in missing})
-
-
-def _give_class(module: "Any", attributes: "dict[str, Any]") -> None:
-    module.__class__ = type("module", (type(module),), dict(attributes, __slots__=()))
-
-
-def _is_at_hand(source: str, attribute: str) -> bool:
-    """True if the import would load nothing, and so may as well run now."""
-    module = sys.modules.get(source)
-    if not isinstance(module, _Module):
-        return False
-    members = _raw_members(module)
-    if attribute == "*":
-        return "__all__" not in members and not getattr(members.get("__lean__"), "waiting", None)
-    return not attribute or attribute in members
-
-
-def waiting_imports() -> "list[tuple[str, str, list[str], Any]]":
-    """The imports that this worker has skipped so far, with their names and a way to make each."""
-    return [
-        (
-            table.holder,
-            table.imports[n][0],
-            list(table.imports[n][2]),
-            lambda t=table, n=n: t.make(n),
+    sys.meta_path.insert(0, _Notice)
+    for name in list(sys.modules):
+        _Notice.find_spec(name)
+
+
+# --- In a worker ---
+
+this_worker: "dict[str, Any]" = {}
+
+
+def begin(family: str, orders: "dict[str, Any]", handle: "Any") -> None:
+    """Runs as the worker reads its first message, before it imports the script."""
+    this_worker["reduction"] = __import__(family + ".reduction").reduction
+    if handle is not None:
+        file = this_worker["file"] = _open(handle, "r+b")
+        file.seek(0)
+        orders = this_worker["reduction"].pickle.load(file)
+    obey(orders)
+
+
+def obey(orders: "dict[str, Any]") -> None:
+    this_worker["orders"] = orders
+    # The other pools follow OpenMP's variable, so a user who set it has set them all.
+    if orders.get("threads") and THREAD_VARIABLES[0] not in os.environ:
+        for name in THREAD_VARIABLES:
+            os.environ.setdefault(name, str(orders["threads"]))
+    if orders.get("skip"):
+        skipper = this_worker["skipper"] = Skipper(orders)
+        skipper.install()
+        watch_tasks(skipper.check_task)
+
+
+def _open(handle: "Any", mode: str) -> "Any":
+    if sys.platform == "win32":
+        return open(__import__("msvcrt").open_osfhandle(handle, 0), mode)
+    return open(handle.detach(), mode)
+
+
+def load_process() -> "Any":
+    with this_worker.pop("file") as file:
+        process = this_worker["reduction"].pickle.load(file)
+        file.truncate(0)
+    return process
+
+
+def map_array(where: "Any", layout: "Any", kind: "Any", is_writable: bool) -> "Any":
+    mmap, numpy = __import__("mmap"), __import__("numpy")
+    (handle, offset, size), (shape, dtype, order) = where, layout
+    # A worker that writes gets pages of its own. Windows charges all of such a view to
+    # every worker, so there an array that is read-only in the parent stays read-only.
+    is_private = is_writable or sys.platform != "win32"
+    access = mmap.ACCESS_COPY if is_private else mmap.ACCESS_READ
+    margin = offset % mmap.ALLOCATIONGRANULARITY
+    with _open(handle, "rb") as file:
+        pages = mmap.mmap(
+            file.fileno(), margin + size, access=access, offset=offset - margin
         )
-        for table in _tables
-        for n in sorted(table.unmade)
-    ]
+    array = numpy.ndarray(shape, dtype, pages, margin, order=order).view(kind)
+    return array if this_worker["orders"].get("data") else array.copy(order)
 
 
-if SKIP:
+def watch_tasks(notice: "Any") -> None:
+    """Call `notice` with each class and function that this worker is sent from now."""
+    reduction = this_worker["reduction"]
+    plain = reduction.pickle.Unpickler
+
+    def find_class(unpickler: "Any", module: str, name: str) -> "Any":
+        if module in sys.modules:  # Waking may have to come before the lookup.
+            notice(sent_name(module, name))
+        found = plain.find_class(unpickler, module, name)
+        notice(sent_name(module, name))
+        return found
+
+    def loads(data: "Any", **options: "Any") -> "Any":
+        return watching(io.BytesIO(data), **options).load()
+
+    watching = type("Unpickler", (plain,), {"find_class": find_class})
+    reduction.ForkingPickler.loads = staticmethod(loads)
+
+
+class Postponed:
+    """A skipped import or class, and the surroundings in which it would have been made."""
+
+    def __init__(
+        self, skipper: "Skipper", holder: "Any", module: str, name: str, make: "Any"
+    ) -> None:
+        """`holder` are the globals that hold it. For a class, `module` is empty."""
+        self.skipper, self.holder, self.make = skipper, holder, make
+        self.module, self.name = module, name
+        self.surroundings = _surroundings()
+        self.homes: list[tuple[dict[str, Any], str]] = []
+        self.made: list[Any] = []
+        self.stand_in = object.__new__(StandIn)
+        object.__setattr__(self.stand_in, "postponed", self)
+        skipper.postponed.append(self)
+
+    def value(self) -> "Any":
+        self.skipper.wake(self.name or self.module, self)
+        if not self.made:
+            # Without its stand-in, a package looks as it did before this import.
+            for members, name in self.homes:
+                if "__path__" in members and members.get(name) is self.stand_in:
+                    del members[name]
+            later = _surroundings()
+            _restore(self.surroundings)
+            try:
+                self.made.append(real(self.make()))
+            finally:
+                _restore(later)
+            for members, name in self.homes:
+                members[name] = self.made[0]
+        return self.made[0]
+
+
+def _surroundings() -> "tuple[dict[str, str], str, list[str]]":
+    return dict(os.environ), os.getcwd(), list(sys.path)
+
+
+def _restore(surroundings: "tuple[dict[str, str], str, list[str]]") -> None:
+    variables, folder, sys.path[:] = surroundings
+    for name in set(os.environ).difference(variables):
+        del os.environ[name]
+    os.environ.update(set(variables.items()).difference(os.environ.items()))
+    with contextlib.suppress(OSError):  # It may have been removed since.
+        os.chdir(folder)
+
+
+class StandIn:
+    """Holds the name of a skipped import. Any use of it wakes the worker."""
+
+    __slots__ = ("postponed",)
+
+    def __getattribute__(self, name: str) -> "Any":
+        whole = postponed_of(self)
+        if whole.skipper.is_awake or not _is_top_level(sys._getframe(1), whole.holder):
+            return getattr(whole.value(), name)
+        # The trial found that such code only names a base class or an annotation.
+        return whole.skipper.postpone(
+            whole.holder, whole.module, whole.name, lambda: getattr(real(self), name)
+        )
+
+
+def _forwarding(function: "Any", is_reflected: bool = False) -> "Any":
+    def method(stand_in: "Any", *args: "Any", **kwargs: "Any") -> "Any":
+        if is_reflected:
+            return function(args[0], real(stand_in))
+        return function(real(stand_in), *args, **kwargs)
+
+    return method
+
+
+def _forward_operations() -> None:
+    """Python looks these up on the class, past `__getattribute__`."""
+    for function in (bool, dir, format, hash, iter, len, repr, str, setattr, delattr):
+        setattr(StandIn, "__" + function.__name__ + "__", _forwarding(function))
+    for name in ("__contains__", "__eq__", "__getitem__", "__ne__", "__or__"):
+        setattr(StandIn, name, _forwarding(getattr(operator, name)))
+    for name, method in {
+        "__call__": _forwarding(lambda *args, **kwargs: args[0](*args[1:], **kwargs)),
+        "__instancecheck__": _forwarding(isinstance, is_reflected=True),
+        "__subclasscheck__": _forwarding(issubclass, is_reflected=True),
+        "__ror__": _forwarding(operator.or_, is_reflected=True),
+    }.items():
+        setattr(StandIn, name, method)
+
+
+_forward_operations()
+
+
+def postponed_of(stand_in: "Any") -> Postponed:
+    postponed: Postponed = object.__getattribute__(stand_in, "postponed")
+    return postponed
+
+
+def real(value: "Any") -> "Any":
+    return postponed_of(value).value() if type(value) is StandIn else value
+
+
+def _is_top_level(frame: "Any", holder: "Any") -> bool:
+    """True in the body of that module or of a class in it, and not in an `eval`."""
+    is_function = frame.f_code.co_flags & 1
+    is_from_file = not frame.f_code.co_filename.startswith("<")
+    return frame.f_globals is holder and is_from_file and not is_function
+
+
+class Skipper:
+    """Skips the listed imports of one worker, and makes them all if it must."""
+
+    def __init__(self, orders: "dict[str, Any]") -> None:
+        self.listed = orders["skip"]
+        """Each import to skip, with the modules behind it that must load all the same."""
+        self.holders = {holder for holder, _, _ in self.listed}
+        self.unloaded, self.sent = set(orders["unloaded"]), set(orders["sent"])
+        self.packages = {name.rpartition(".")[0] for name in self.unloaded}
+        self.postponed: list[Postponed] = []
+        self.namespaces: list[dict[str, Any]] = []
+        """The script runs in globals that no module holds, so they are remembered."""
+        self.is_awake = False
+        self.cause = ""
+        self.touched: Postponed | None = None
+        self.lock = threading.RLock()
+        self.plain_import: Any = builtins.__import__
+
+    def install(self) -> None:
+        importlib: Any = sys.modules["_frozen_importlib"]
+        plain_load, plain_build = importlib._find_and_load, builtins.__build_class__
+
+        def __import__(
+            name: str,
+            globals: "Any" = None,
+            locals: "Any" = None,
+            fromlist: "Any" = (),
+            level: int = 0,
+        ) -> "Any":
+            # Only a statement at the top level of a module has these arguments.
+            is_statement = fromlist is None or (type(fromlist) is tuple and fromlist)
+            if globals is locals and globals and is_statement and not self.is_awake:
+                answer = self.answer(name, globals, fromlist or (), level)
+                if answer is not None:
+                    return answer
+            module = self.plain_import(name, globals, locals, fromlist, level)
+            if fromlist:
+                self.make_real(module, fromlist)
+            return module
+
+        def __build_class__(
+            body: "Any", name: str, *bases: "Any", **more: "Any"
+        ) -> "Any":
+            if not any(type(base) is StandIn for base in bases):
+                return plain_build(body, name, *bases, **more)
+
+            def make() -> "Any":
+                return plain_build(body, name, *map(real, bases), **more)
+
+            caller = sys._getframe(1)
+            if self.is_awake or caller.f_locals is not caller.f_globals:
+                return make()
+            return self.postpone(caller.f_globals, "", name, make)
+
+        def _find_and_load(name: str, *args: "Any", **kwargs: "Any") -> "Any":
+            if name in sys.modules or self.is_awake:
+                return plain_load(name, *args, **kwargs)
+            if name in self.unloaded:
+                self.before_loading(name)
+            module = plain_load(name, *args, **kwargs)
+            self.offer_parts(name)
+            return module
+
+        for hook in (__import__, __build_class__):
+            hook.__module__, hook.__qualname__ = (
+                "builtins",
+                hook.__name__,
+            )  # For pickle.
+            setattr(builtins, hook.__name__, hook)
+        importlib._find_and_load = _find_and_load
+        if hasattr(sys, "addaudithook"):
+            sys.addaudithook(self.check_pickle)
+        for name in self.packages.intersection(sys.modules):
+            self.offer_parts(name)
+
+    def postpone(self, holder: "Any", module: str, name: str, make: "Any") -> "Any":
+        return Postponed(self, holder, module, name, make).stand_in
+
+    def answer(self, name: str, scope: "Any", names: "Any", level: int) -> "Any":
+        """What an import statement gets, or None if no part of it is skipped."""
+        holder = scope.get("__name__")
+        if holder == SCRIPT:
+            self.namespaces.append(scope)
+        if holder not in self.holders:
+            return None
+        if level:
+            package = (scope.get("__package__") or "").rsplit(".", level - 1)[0]
+            name = package + "." + name if name else package
+        if not any((holder, name, each) in self.listed for each in names or [""]):
+            return None
+        if not names:
+            return self.skip_module(name, scope)
+        view = _Module(name)
+        for each in names:
+            if (holder, name, each) in self.listed:
+                setattr(view, each, self.skip_name(name, each, scope))
+            else:
+                setattr(view, each, real(self.import_name(name, each)))
+        return view
+
+    def load_in_place(self, scope: "Any", module: str, name: str) -> None:
+        for needed in self.listed[scope["__name__"], module, name]:
+            builtins.__import__(needed)
+
+    def import_name(self, module: str, name: str) -> "Any":
+        scope: dict[str, Any] = {}
+        exec("from " + module + " import " + name, scope)  # noqa: S102
+        return scope[name]
+
+    def skip_name(self, module: str, name: str, scope: "Any") -> "Any":
+        self.load_in_place(scope, module, name)
+        return self.postpone(
+            scope, module, name, lambda: self.import_name(module, name)
+        )
+
+    def skip_module(self, name: str, scope: "Any") -> "Any":
+        """`import a.b` gives `a`. If that is loaded, its `b` becomes the stand-in."""
+        self.load_in_place(scope, name, "")
+        parts = name.split(".")
+        paths = [".".join(parts[: end + 1]) for end in range(len(parts))]
+        missing = next((path for path in paths if path not in sys.modules), None)
+        if missing is None:
+            return None
+
+        def make() -> "Any":
+            self.plain_import(name)
+            return sys.modules[missing]
+
+        stand_in = self.postpone(scope, name, "", make)
+        package, _, part = missing.rpartition(".")
+        if not package:
+            return stand_in
+        _members(sys.modules[package]).setdefault(part, stand_in)
+        return sys.modules[parts[0]]
+
+    def make_real(self, module: "Any", names: "Any") -> None:
+        """No other import passes a stand-in on, except one with a star."""
+        members = _members(module)
+        for name in names:
+            if type(members.get(name)) is StandIn:
+                members[name] = real(members[name])
+
+    def offer_parts(self, package: str) -> None:
+        """In a plain worker `package.part` is there, since a skipped import loaded it."""
+
+        def __getattr__(name: str) -> "Any":
+            if package + "." + name not in self.unloaded:
+                raise AttributeError(f"module {package!r} has no attribute {name!r}")
+            self.plain_import(package + "." + name)
+            return sys.modules[package + "." + name]
+
+        if package in self.packages:
+            _members(sys.modules.get(package)).setdefault("__getattr__", __getattr__)
+
+    def before_loading(self, name: str) -> None:
+        """Another skipped module may have changed this one, so they load together."""
+        self.wake(name)
+
+    def check_task(self, name: str) -> None:
+        if name and name not in self.sent and not self.is_awake:
+            self.wake(name)
+
+    def check_pickle(self, event: str, arguments: "Any") -> None:
+        """pickle takes a class from its module in C, where a stand-in cannot pass."""
+        if event == "pickle.find_class" and not self.is_awake:
+            module, name = arguments
+            self.make_real(sys.modules.get(module), [name.partition(".")[0]])
+
+    def wake(self, cause: str, touched: "Postponed | None" = None) -> None:
+        with self.lock:
+            if self.is_awake:
+                return
+            self.is_awake, self.cause, self.touched = True, cause, touched
+            _say(
+                "a worker needs " + cause + ", so it makes the imports that it skipped."
+            )
+            generators = _generator_states()
+            for members, name, postponed in self.stand_ins():
+                postponed.homes.append((members, name))
+            for postponed in self.postponed:
+                postponed.value()
+            for members, name, postponed in self.stand_ins():  # Passed on by a star.
+                members[name] = postponed.value()
+            for restore, state in generators:
+                restore(state)
+
+    def stand_ins(self) -> "list[tuple[dict[str, Any], str, Postponed]]":
+        namespaces = [*map(_members, list(sys.modules.values())), *self.namespaces]
+        return [
+            (members, name, postponed_of(value))
+            for members in {id(each): each for each in namespaces}.values()
+            for name, value in list(members.items())
+            if type(value) is StandIn
+        ]
+
+
+def _generator_states() -> "list[tuple[Any, Any]]":
+    """An import may seed these, or draw from them."""
+    states = []
+    for module, read, write in (
+        ("random", "getstate", "setstate"),
+        ("numpy.random", "get_state", "set_state"),
+        ("torch", "get_rng_state", "set_rng_state"),
+    ):
+        members = _members(sys.modules.get(module))
+        if read in members and write in members:
+            states.append((members[write], members[read]()))
+    return states
+
+
+if os.path.isfile(os.path.join(os.path.dirname(_HERE), CHOICES)):
     _install()

@@ -222,6 +222,8 @@ class Trace(Struct, frozen=True, kw_only=True):
     """The lambdas and local functions that the source gives to workers."""
     plain_worker: PlainWorker | None = None
     """Only in a replay of a lean worker."""
+    lean_outdated: str = ""
+    """Why the project's lean workers would not skip their imports, in words for the user."""
 
     @property
     def parent(self) -> Cost:

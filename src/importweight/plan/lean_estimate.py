@@ -1,5 +1,6 @@
 """Estimate what a lean worker would weigh, without running the job."""
 
+import sys
 from collections import defaultdict
 from collections.abc import Iterable
 
@@ -11,9 +12,14 @@ from importweight.model.cost import Cost, Metric
 from importweight.model.live import SERVERS
 from importweight.model.report import FloorPart, Plan
 from importweight.model.sizes import MIB
-from importweight.plan.lean_cuts import left_alone
+from importweight.model.trace import Trace
 
 _CLEAR_SHARE, _CLEAR_SAVING = 0.1, 10 * MIB
+
+
+def left_alone(trace: Trace, base: Iterable[int]) -> set[str]:
+    """The packages in which nothing is skipped. `base` is what runs the worker, such as torch."""
+    return {*(package_of(trace, node) for node in base), *sys.stdlib_module_names, "numpy"}
 
 
 def with_lean_outlook(plan: Plan, graph: Graph, metric: Metric, floor: Iterable[FloorPart]) -> Plan:

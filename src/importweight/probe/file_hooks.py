@@ -22,7 +22,7 @@ _SAVERS = ("torch.serialization", "torch.jit", "torch")  # Their `save` writes f
 
 def install(probe: "Any") -> None:
     hooks = FileHooks(probe)
-    _replace_open(StandIn(open, "io", hooks.open))
+    _replace_open(FileStandIn(open, "io", hooks.open))
     vars(io)["FileIO"] = hooks.file_class
     for name, probed in hooks.os_functions().items():
         _replace_in_os(name, probed)
@@ -32,7 +32,7 @@ def install(probe: "Any") -> None:
         vars(__import__("_winapi")).pop("CopyFile2", None)
 
 
-class StandIn:
+class FileStandIn:
     """Like the built-in function that it replaces, it pickles and never becomes a method."""
 
     def __init__(self, original: "Any", home: str, probed: "Any") -> None:
@@ -56,7 +56,7 @@ class StandIn:
         return repr(self.__wrapped__)
 
 
-def _replace_open(stand_in: StandIn) -> None:
+def _replace_open(stand_in: FileStandIn) -> None:
     """Modules such as bz2 keep a reference of their own, and a .pth file may have loaded them."""
     for name, module in list(sys.modules.items()):
         # importlib reads through _io, and must stay quick.
@@ -67,7 +67,7 @@ def _replace_open(stand_in: StandIn) -> None:
 
 def _replace_in_os(name: str, probed: "Any") -> None:
     original = getattr(os, name)
-    stand_in = StandIn(original, "os", probed)
+    stand_in = FileStandIn(original, "os", probed)
     setattr(os, name, stand_in)
     for key, able in vars(os).items():
         if key.startswith("supports_") and isinstance(able, set) and original in able:

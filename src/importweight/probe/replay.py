@@ -62,7 +62,10 @@ def main(probe: "Any") -> None:
     else:
         tracer.finish()
         probe.lazy.describe(stream, probe.tracer.namespace)
-        _offer_lean_worker(stream, settings)
+        if settings["lean"]:
+            getattr(probe, "experiment/replayed").look_for_stand_ins(probe, stream)
+        elif _uses_lean_workers():
+            getattr(probe, "experiment/replayed").offer_lean_worker(stream, settings)
         if settings["state"]:
             (reader or probe.state.StateReader(probe)).save("replay")
         _import_as_parent(stream, settings["parent_imports"])
@@ -202,17 +205,9 @@ def _wait_for_threads(tracer: "Any") -> None:
         position = tracer.stream.position
 
 
-def _offer_lean_worker(stream: "Any", settings: "dict[str, Any]") -> None:
-    """This plain worker has imported what a parent would, so it can instruct a lean one."""
-    if settings["lean"] or os.environ.get("LEAN_WORKERS") == "0":
-        return
-    for name in [each for each in sys.modules if each.rpartition(".")[2] == "lean_workers"]:
-        try:
-            stream.send("lean", marshal.dumps(sys.modules[name].instructions()).hex())
-        except AttributeError:  # Another module of that name.
-            continue
-        except ValueError as error:
-            _report(stream, error)
+def _uses_lean_workers() -> bool:
+    is_loaded = any(name.rpartition(".")[2] == "lean_workers" for name in list(sys.modules))
+    return is_loaded and os.environ.get("LEAN_WORKERS") != "0"
 
 
 def _report(stream: "Any", error: BaseException) -> None:

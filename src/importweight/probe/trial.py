@@ -43,8 +43,6 @@ class JobProbe:
 
         data = live.wrap(spawn, "get_preparation_data", probed_data)
         prepare = live.wrap(spawn, "prepare", probed_prepare)
-        if self.settings["start"]:
-            exec(self.settings["start"], {})
 
     def prepare_worker(self, spawn: "Any") -> None:
         if self.probe.settings["substitutes"]:
@@ -90,6 +88,5 @@ class JobProbe:
         if self.label:
             reader = self.reader or self.probe.state.StateReader(self.probe)
             reader.save(self.label, results=self.digests, roots=self.roots)
-            self.probe.lean_check.save(self.probe, self.label)
         self.live.events.send("held", 0)
         self.live.hold()

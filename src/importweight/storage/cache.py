@@ -11,7 +11,6 @@ from collections.abc import Mapping
 from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
-from types import SimpleNamespace
 
 import msgspec
 
@@ -45,11 +44,6 @@ class CacheEntry(msgspec.Struct, frozen=True):
     """A salted digest of the variables that the worker read."""
     dependencies: Dependencies
     trace: Trace
-
-    @property
-    def summary(self) -> SimpleNamespace:
-        """The name under which app/revisions.py reads the trace."""
-        return SimpleNamespace(outline=self.trace)
 
 
 def recall(slot: Slot) -> CacheEntry | None:

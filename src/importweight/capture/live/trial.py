@@ -3,7 +3,6 @@
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import Any
 
 from importweight.capture.live.command import Command
 from importweight.capture.live.job import capture
@@ -23,7 +22,6 @@ class TrialRun:
     output: str
     workers: dict[str, WorkerState]
     """The one worker of each loader or pool that was let load, by its name."""
-    lean: dict[str, Any]
 
     @property
     def results(self) -> dict[str, tuple[int, ...]]:
@@ -36,19 +34,10 @@ def try_job(
     states: StateRequest,
     *,
     overlay: Mapping[Path, bytes] | None = None,
-    start: str = "",
-    loads_late: bool = False,
 ) -> TrialRun:
-    """Workers read `overlay` in place of those files. Every process runs the source `start`.
-
-    With `loads_late`, a lean worker ends by loading all that it skipped.
-    """
+    """Workers read `overlay` in place of those files."""
     settings = {
-        "trial": {
-            "results": command.results or DEFAULT_RESULTS,
-            "start": start,
-            "loads_late": loads_late,
-        },
+        "trial": {"results": command.results or DEFAULT_RESULTS},
         "state": states.settings(),
         "substitutes": [
             {"path": str(path), "source": data} for path, data in (overlay or {}).items()
@@ -56,6 +45,6 @@ def try_job(
         "substitute_names": [],
         "forbidden": [],
     }
-    variables = {**states.environment, "LEAN_WORKERS": "1" if start else "0"}
+    variables = {**states.environment, **PLAIN_WORKERS}
     outcome = capture(replace(command, results=1, settings=settings, variables=variables), watcher)
-    return TrialRun(outcome.trace, outcome.output, states.states(), states.collect("lean"))
+    return TrialRun(outcome.trace, outcome.output, states.states())

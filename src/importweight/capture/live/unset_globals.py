@@ -15,7 +15,7 @@ Files = Mapping[str, Parsed]
 _FILLING_METHODS = ("append", "extend", "insert", "add", "update", "setdefault")
 
 
-class Global(NamedTuple):
+class ModuleGlobal(NamedTuple):
     module: str
     name: str
 
@@ -37,7 +37,7 @@ def find_unset_globals(worker: Process, files: Files) -> list[UnsetGlobal]:
     unset = (factory.parent.globals or set()) - worker.globals
     if not unset:
         return []
-    entries = [Global(each.module, each.name) for each in worker.entries if each.name]
+    entries = [ModuleGlobal(each.module, each.name) for each in worker.entries if each.name]
     read = [each for each in _globals_read(files, entries) if str(each) in unset]
     return list(filter(None, (_describe(files[each.module], each) for each in read)))
 
@@ -52,7 +52,7 @@ def guarded_line(main: Parsed | None, name: str) -> int | None:
     return min(filter(None, (getattr(each, "lineno", 0) for each in binders)), default=None)
 
 
-def _describe(parsed: Parsed, unset: Global) -> UnsetGlobal | None:
+def _describe(parsed: Parsed, unset: ModuleGlobal) -> UnsetGlobal | None:
     if unset.module == SCRIPT and (line := guarded_line(parsed, unset.name)):
         return UnsetGlobal(unset.name, Frame(parsed.file, line), is_empty=False)
     for statement in statements(parsed.tree.body):
@@ -63,7 +63,7 @@ def _describe(parsed: Parsed, unset: Global) -> UnsetGlobal | None:
     return None
 
 
-def _globals_read(files: Files, entries: list[Global]) -> list[Global]:
+def _globals_read(files: Files, entries: list[ModuleGlobal]) -> list[ModuleGlobal]:
     """By the entries, and by the functions and classes that they name in turn.
 
     One that any of them sets or fills is left out: it is a cache, filled on first use.
@@ -116,12 +116,12 @@ def _filled_by(function: Function) -> Iterator[ast.expr]:
             yield node.value
 
 
-def _resolve(files: Files, module: str, path: str) -> Global | None:
+def _resolve(files: Files, module: str, path: str) -> ModuleGlobal | None:
     """The global that `path` names in `module`, followed through the imports that pass it on."""
     for _ in files:  # Imports can form a loop.
         root, dot, rest = path.partition(".")
         if root not in files[module].aliases:
-            return None if rest else Global(module, root)
+            return None if rest else ModuleGlobal(module, root)
         module, _, path = (files[module].aliases[root] + dot + rest).rpartition(".")
         if module not in files:
             return None

@@ -100,6 +100,8 @@ def launch(
     output = processes.output + (
         failures.format_traceback(recording.error) if recording.error else ""
     )
+    for reason, *_ in filter(None, recording.lists["outdated"][:1]):
+        trace = replace(trace, lean_outdated=reason)
     outcome = Outcome(trace, output, recording.finished and not recording.error)
     with suppress(ValueError, IndexError):
         outcome.lean = bytes.fromhex(recording.lists["lean"][0][0])
@@ -154,6 +156,7 @@ def _probe_settings(program: Program, plan: Launch) -> dict[str, object]:
         "launcher": program.main.data if program.is_launcher and program.main else None,
         "state": plan.variation.state and plan.variation.state.settings(),
         "lean": plan.lean,
+        "surely_sent": [(e.module, e.name or "") for e in plan.entries if e.role == "entry"],
         "watch_files": plan.variation.watch_files,
         "parent_imports": list(plan.variation.parent_imports),
         "substitutes": [

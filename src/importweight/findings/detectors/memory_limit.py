@@ -43,7 +43,8 @@ def find(evidence: Evidence) -> Iterator[Finding]:
 
 def _process_limit(trace: Trace) -> Finding | None:
     """An allocation past this limit fails in whichever library asks, with RAM to spare."""
-    limit, commit = trace.machine.process_limit_bytes, trace.worker.size("commit")
+    plain = trace.plain_worker.cost if trace.plain_worker else trace.worker
+    limit, commit = trace.machine.process_limit_bytes, plain.size("commit")
     if limit is None:
         return None
     # Libraries are mapped too, and they are not in the commit.

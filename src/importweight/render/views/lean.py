@@ -1,134 +1,183 @@
-"""The result of `lean`."""
+"""The result of `lean`: the whole job, each group of workers, and one next step."""
 
-import textwrap
-from collections import defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
+from dataclasses import dataclass
 
-from msgspec.structs import replace
-
-from importweight.model.lean import LEAN_FILE, KeptImport, LeanReport, SkippedImport
-from importweight.model.sizes import MIB
-from importweight.render.blocks import (
-    GAP,
-    Block,
-    Column,
-    Heading,
-    Sentence,
-    Span,
-    Table,
-    Unbroken,
-    Words,
-    literal,
+from importweight.findings.verdict import describe_fit
+from importweight.model.lean import CHOICES_FILE, LEAN_FILE, LeanGroup, LeanProjection, LeanReport
+from importweight.model.machine import StartMethod
+from importweight.model.report import Projection
+from importweight.render.blocks import GAP, Block, Heading, Sentence, Unbroken
+from importweight.render.views.lean_group import group_blocks
+from importweight.wording import (
+    count,
+    describe_failure,
+    format_seconds,
+    format_size,
+    place,
+    series,
+    shell_word,
 )
-from importweight.wording import count, describe_failure, format_seconds, format_size, place, series
 
-_MOST_ROWS = 10
-_REPEATED = "The trial started the job several times, and each start may have left logs."
-_OVERLAP = "Each figure is what that import alone would bring back, so they do not add up."
+_LIMITS = {
+    "limit": "The limit is {}.",
+    "ram": "{} is available.",
+    "cgroup": "The cgroup has room for {}.",
+    "commit": "{} more can be reserved.",
+}
 
 
-def lean_blocks(report: LeanReport, write: str = "", everything: bool = False) -> Iterator[Block]:
-    """`write` is the command that would keep the result."""
-    yield Heading(
-        f"{report.command} · Python {report.python.short_version} · {report.start_method}"
-    )
+@dataclass(frozen=True)
+class LeanOptions:
+    """The options that the user gave, which a next command must repeat."""
+
+    start_method: StartMethod | None = None
+    results: int | None = None
+    timeout: float | None = None
+    limit: str | None = None
+    write: bool = False
+    everything: bool = False
+
+    def command(self, job: str, *, write: bool, start_method: StartMethod | None = None) -> str:
+        words = ["importweight", "lean", *(["--write"] if write else [])]
+        values = {
+            "--start-method": start_method or self.start_method,
+            "--results": self.results,
+            "--timeout": self.timeout and f"{self.timeout:g}",
+            "--limit": self.limit,
+        }
+        for flag, value in values.items():
+            words += [flag, shell_word(str(value))] if value else []
+        return f"{' '.join(words)} -- {job}"
+
+
+def lean_blocks(report: LeanReport, request: LeanOptions) -> Iterator[Block]:
+    yield from _findings(report, request)
+    yield GAP
+    yield from _next_step(report, request)
+
+
+def launch_blocks(report: LeanReport, request: LeanOptions, is_recalled: bool) -> Iterator[Block]:
+    if is_recalled:
+        before, after = (format_size(c.size(report.metric)) for c in (report.before, report.after))
+        yield Sentence(f"importweight: lean workers, as tried before: {before} each, now {after}.")
+    elif report.complete:
+        yield from (*_findings(report, request), GAP)
+    else:
+        yield from lean_blocks(report, request)
+
+
+def _findings(report: LeanReport, request: LeanOptions) -> Iterator[Block]:
+    python = report.python.short_version
+    yield Heading(f"{report.command} · Python {python} · {report.start_method}")
     yield GAP
     if report.failure:
         yield Sentence(describe_failure(report.failure), "bad")
-        return
-    if report.start_method == "fork":
+        if report.failure.kind != "starts-workers":
+            yield from (Sentence(finding.message) for finding in report.diagnoses[:1])
+        if not report.groups and (size := report.before.size(report.metric)):
+            yield Sentence(f"One plain worker takes {format_size(size)}. No cure is proven yet.")
+    elif not report.groups:
         yield Sentence(
             "The workers are forked and share the parent's imports, so there is nothing to save."
         )
-        yield Sentence(
-            "With --start-method spawn, lean prepares the project for Windows and macOS."
-        )
-        return
-    yield Sentence(_outcome(report), "good" if report.skipped else "")
-    reserved = report.before.size("commit") - report.after.size("commit")
-    if report.skipped and report.metric != "commit" and reserved >= MIB:
-        yield Sentence(
-            f"Reserved memory, which Windows counts, fell by {format_size(reserved)} here."
-        )
-    if proof := _proof(report):
-        yield Sentence(proof, "" if report.results == "same" else "warning")
-    most = None if everything else _MOST_ROWS
-    yield from _imports("Each worker skips these until it uses them:", report.skipped, report, most)
-    yield from _imports("These stay:", _alike_once(report.kept), report, most)
-    yield from (GAP, Sentence(_REPEATED, "quiet"))
-    if report.written:
-        yield from (
-            Sentence(f"Wrote {series(report.files)}. The job now has lean workers.", "strong"),
-            Sentence(f"To undo that, delete {LEAN_FILE} and the line that imports it."),
-        )
-    elif report.skipped and write:
-        yield Unbroken("Nothing was written. Next: ", write)
+    if report.projection:
+        yield from _whole_job(report, report.projection)
+    for group in report.groups:
+        yield GAP
+        yield from group_blocks(group, report, request.everything)
 
 
-def _alike_once(kept: Sequence[KeptImport]) -> list[KeptImport]:
-    """The imports inside a library are refused together, and there may be a hundred."""
-    groups: dict[tuple[str, str], list[KeptImport]] = defaultdict(list)
-    for row in kept:
-        groups[row.module.partition(".")[0], row.reason].append(row)
-    rows = []
-    for (package, reason), (first, *rest) in groups.items():
-        more = f" (and likewise {count(len(rest), 'more import')} in {package})"
-        rows.append(replace(first, reason=reason + more * bool(rest)))
-    return rows
+def _whole_job(report: LeanReport, projection: LeanProjection) -> Iterator[Block]:
+    before, after = projection.before, projection.after
+    workers = count(before.workers, "worker")
+    job = f"{before.ranks} ranks of {workers}" if before.ranks > 1 else f"The parent and {workers}"
+    need = f"{job} need at least {format_size(before.total_bytes)}"
+    if report.is_worth_writing:
+        need = f"{job} needed at least {format_size(before.total_bytes)}, and lean they need "
+        need += format_size(after.total_bytes)
+    now = after if report.is_worth_writing else before
+    limit = _LIMITS[now.limit_source].format(format_size(now.limit_bytes))
+    fit = describe_fit(now)
+    if now.max_workers > before.max_workers and before.verdict != "fits":
+        fit += f" Before, {before.max_workers or 'none'} could."
+    yield Sentence(f"{need}. {limit} {fit}", "good" if now.verdict == "fits" else "bad")
+    slowest = max(report.groups, key=lambda group: group.start_seconds_before)
+    start = f"They take about {format_seconds(slowest.start_seconds_before)} to start"
+    if report.is_worth_writing:
+        start = f"They took about {format_seconds(slowest.start_seconds_before)} to start, and "
+        start += f"now take {format_seconds(slowest.start_seconds_after)}"
+    yield Sentence(f"{start}. The parent will grow as it trains.")
 
 
-def _outcome(report: LeanReport) -> str:
-    before, after = (
-        f"{format_size(cost.size(report.metric))} and {format_seconds(cost.seconds)}"
-        for cost in (report.before, report.after)
-    )
-    if report.skipped:
-        return f"One worker, to its first result: {before} before, {after} after."
-    return (
-        f"Found no import that these workers can skip. One worker, to its first result: {before}."
-    )
-
-
-def _proof(report: LeanReport) -> str:
-    if report.results == "unrepeatable":
-        return (
-            "The job's first results differ from run to run even with plain workers, so they prove "
-            "nothing. Only the workers' state was compared."
-        )
-    if report.results == "same":
-        results = "result is" if report.compared == 1 else f"{report.compared} results are"
-        return f"The first {results} the same, and so is the state that the worker uses."
-    return ""
-
-
-def _imports(
-    title: str, rows: Sequence[SkippedImport], report: LeanReport, most: int | None
-) -> Iterator[Block]:
-    if not rows:
-        return
-    yield from (GAP, Sentence(title))
-    columns = [Column("Saves", is_figure=True), Column("Line"), Column("Statement", joined_by="  ")]
-    cells: list[list[Words]] = []
-    for row in rows[:most]:
-        size, where = format_size(row.saves.size(report.metric)), place(row.file, row.line)
-        statement = (
-            row.statement if most is None else textwrap.shorten(row.statement, 70, placeholder=" …")
-        )
-        cells.append([size, literal(where, "strong"), literal(statement)])
-        cells[-1] += [Span(row.reason, "quiet")] if isinstance(row, KeptImport) else []
-    yield Table([*columns, Column("Why", joined_by="\n")][: len(cells[0])], cells)
-    if len(rows) > len(cells):
-        yield Sentence(f"… and {len(rows) - len(cells)} more; --all lists them.")
-    if (
-        sum(row.saves.size(report.metric) for row in rows)
-        > report.before.size(report.metric) - report.after.size(report.metric) + 2 * MIB
-        and rows is report.skipped
-    ):
-        yield Sentence(_OVERLAP, "quiet")
-
-
-def launch_blocks(report: LeanReport, is_recalled: bool) -> Iterator[Block]:
-    if is_recalled and report.skipped:
-        yield Sentence(f"importweight: lean workers, as tried before. {_outcome(report)}")
+def _next_step(report: LeanReport, request: LeanOptions) -> Iterator[Block]:
+    if report.failure:
+        yield from _after_failure(report, request)
+    elif not report.groups:
+        yield from _after_fork(report, request)
+    elif report.is_worth_writing and not report.written:
+        yield Unbroken("Nothing was written. Next: ", request.command(report.command, write=True))
     else:
-        yield from (*lean_blocks(report), GAP)
+        yield from _what_was_written(report)
+        assert report.projection is not None
+        now = report.projection.after if report.is_worth_writing else report.projection.before
+        if now.verdict != "fits":
+            yield Sentence(f"Next: {_fewer_workers(report, now)}", "strong")
+        elif report.written:
+            yield Unbroken("Next: ", report.command)
+        else:
+            yield Sentence("The job fits as it is, so there is nothing to do.", "strong")
+
+
+def _what_was_written(report: LeanReport) -> Iterator[Block]:
+    if not report.is_worth_writing:
+        written = "" if report.written else ", so nothing was written"
+        yield Sentence(f"No cure saves these workers as much as 2%{written}.")
+    if report.written:
+        yield Sentence(f"Wrote {series(report.files)}.", "strong")
+        yield Sentence(
+            f"To undo that, delete the line that imports lean_workers from {report.imported_by}. "
+            f"Once no script has that line, delete {LEAN_FILE} and {CHOICES_FILE}."
+        )
+
+
+def _after_failure(report: LeanReport, request: LeanOptions) -> Iterator[Block]:
+    failure = report.failure
+    assert failure is not None
+    if failure.kind == "starts-workers" and failure.file:
+        python = shell_word(report.python.executable)
+        yield Sentence('It needs an `if __name__ == "__main__":` guard. Add that, and try again.')
+        yield Unbroken(
+            "Next: ", f"importweight fix {shell_word(failure.file)} --write --python {python}"
+        )
+    else:
+        yield Sentence("Nothing was written.")
+
+
+def _after_fork(report: LeanReport, request: LeanOptions) -> Iterator[Block]:
+    if request.start_method == "spawn":
+        yield Sentence(
+            f"The job itself asks for {report.start_method}. To prepare it for Windows and macOS, "
+            "have it ask for spawn, or for nothing."
+        )
+        return
+    yield Sentence("With spawn, lean prepares the project for Windows and macOS.")
+    yield Unbroken(
+        "Next: ", request.command(report.command, write=request.write, start_method="spawn")
+    )
+
+
+def _fewer_workers(report: LeanReport, projection: Projection) -> str:
+    """Groups that are alive together often share one setting, so all shrink in proportion."""
+    group = max(report.groups, key=lambda each: each.count * each.after.size(report.metric))
+    number = group.count * projection.max_workers // projection.workers
+    if number == 0 and group.kind not in ("DataLoader", "StatefulDataLoader"):
+        return "free some memory, since not even one worker fits."
+    return f"{_setting(group, number)}, so that the job fits."
+
+
+def _setting(group: LeanGroup, number: int) -> str:
+    where = f" at {place(group.count_file, group.count_line)}" if group.count_file else ""
+    if group.count_setting:
+        return f"set {group.count_setting}={number}{where}"
+    return f"start {count(number, 'worker')}{where}"

@@ -1,0 +1,173 @@
+"""Say what a lean worker skips, which imports had to stay, and what holds the rest of it."""
+
+from collections import defaultdict
+from collections.abc import Iterator
+from itertools import pairwise
+
+from importweight.app.search.search import Proof
+from importweight.graph.needs import Node
+from importweight.model.cost import Cost
+from importweight.model.experiment import Global, ImportKey, WorkUse
+from importweight.model.lean import KeptImport, RemainingPart, SkippedImport
+from importweight.model.sizes import MIB
+from importweight.model.trace import SCRIPT
+from importweight.plan.cuts import Keep
+from importweight.plan.lost_writes import package_of
+from importweight.source.import_sites import ImportSite
+from importweight.source.project import Project
+from importweight.wording import place
+
+_MOST_PARTS = 3
+_MOST_WEIGHED_KEEPS = 50  # Weighing one walks the whole graph.
+_INTERPRETER = "Python"
+
+
+class Explainer:
+    def __init__(self, proof: Proof, project: Project, script: str, kind: str) -> None:
+        self.proof, self.project, self.script, self.kind = proof, project, script, kind
+        self.selector, self.graph = proof.selector, proof.selector.graph
+        self.held = proof.selection.held
+
+    def size(self, cost: Cost) -> int:
+        return cost.size(self.selector.metric)
+
+    def skipped(self) -> list[SkippedImport]:
+        """One row for each statement, heaviest first."""
+        statements: dict[tuple[str, range, str], list[ImportSite]] = defaultdict(list)
+        for key in self.proof.proposal.cuts:
+            site = self.selector.site(key)
+            statements[key.holder, site.lines, key.module if key.name else ""].append(site)
+        rows = []
+        for first, *rest in statements.values():
+            text = ", ".join([first.text, *(site.text.rpartition("import ")[2] for site in rest)])
+            saves = self.selector.saving(
+                [site.key for site in (first, *rest)], self.proof.selection
+            )
+            holder = first.key.holder
+            rows.append(
+                SkippedImport(self._name(holder), text, self._file(holder), first.lines[0], saves)
+            )
+        return sorted(rows, key=lambda row: -self.size(row.saves))
+
+    def kept(self) -> list[KeptImport]:
+        """Each import that the work does not name and that stays, with what it alone costs."""
+        keeps = self.proof.keeps
+        by_import: dict[ImportKey, list[Keep]] = defaultdict(list)
+        sites: dict[ImportKey, ImportSite] = {}
+        for keep in keeps:
+            if site := self._import_behind(keep.nodes[-1]):
+                sites[site.key] = site
+                by_import[site.key].append(keep)
+        everything = set(self.selector.needed(keeps).via)
+        rows = []
+        for key, causes in list(by_import.items())[:_MOST_WEIGHED_KEEPS]:
+            others = [keep for keep in keeps if keep not in causes]
+            cost = self.graph.cost(everything.difference(self.selector.needed(others).via))
+            if self.size(cost) >= MIB:
+                site, first = sites[key], causes[0]
+                reason = (
+                    f"{place(first.file, first.line)}: {first.reason}"
+                    if first.file
+                    else first.reason
+                )
+                where = (self._name(key.holder), site.text, self._file(key.holder), site.lines[0])
+                rows.append(KeptImport(*where, cost.for_report(), reason))
+        return sorted(rows, key=lambda row: -self.size(row.saves))
+
+    def _import_behind(self, node: Node) -> ImportSite | None:
+        """The import itself, or else the user's last one on a plain worker's way to `node`."""
+        if isinstance(node, ImportKey):
+            opened = self.graph.opened(node.holder)
+            return next((s for s in opened.every_site if s.key == node), None) if opened else None
+        module = self.graph.modules.get(node.module if isinstance(node, Global) else node)
+        while module and (importer := self.graph.importer(module)):
+            opened = self.graph.opened(importer.name) if self.graph.is_own(importer.name) else None
+            sites = (
+                [site for site in opened.every_site if module.line in site.lines] if opened else []
+            )
+            if sites:
+                return next((s for s in sites if module.name in self.graph.needs(s.key)), sites[0])
+            module = importer
+        return None
+
+    def parts(self) -> list[RemainingPart]:
+        """The largest. A library counts with all that it was the first to need."""
+        lean = self.proof.lean
+        costs: dict[str, list[Cost]] = defaultdict(list)
+        entrances: dict[str, dict[str, int]] = defaultdict(lambda: defaultdict(int))
+        for module in lean.trace.modules:
+            entrance = self._entrance(module.name)
+            package = package_of(entrance) if entrance else _INTERPRETER
+            costs[package].append(module.own)
+            entrances[package][entrance] += self.size(module.own)
+        totals = {package: lean.weight.total(each).for_report() for package, each in costs.items()}
+        totals.pop(_INTERPRETER, None)
+        largest = sorted(totals, key=lambda package: -self.size(totals[package]))[:_MOST_PARTS]
+        return [
+            self._part(
+                package,
+                totals[package],
+                max(entrances[package], key=entrances[package].__getitem__),
+            )
+            for package in largest
+            if self.size(totals[package]) >= 2 * MIB
+        ]
+
+    def _entrance(self, module: str) -> str:
+        """The first module of a library on the way to this one, or the user's module itself."""
+        if module not in self.held.via:
+            return "" if self.graph.is_standard(module) else module
+        for node in self.held.chain(module):
+            is_module = isinstance(node, str) and node in self.graph.modules
+            if is_module and not (
+                self.graph.is_own(str(node)) or self.graph.is_standard(str(node))
+            ):
+                return str(node)
+        return module if self.graph.is_own(module) else ""
+
+    def _part(self, package: str, cost: Cost, entrance: str) -> RemainingPart:
+        name, cause = self._name(package), self.held.causes.get(entrance)
+        if package == package_of(self.selector.runs):
+            return RemainingPart(name, cost, None, None, f"every {self.kind} worker needs it")
+        if isinstance(cause, Keep):
+            site = self._import_behind(cause.nodes[-1])
+            file, line = cause.file, cause.line
+            if site and not file:
+                file, line = self._file(site.key.holder), site.lines[0]
+            remedy = "If only the parent needs that, move the line into the function that does."
+            return RemainingPart(name, cost, file, line, cause.reason, remedy)
+        if isinstance(cause, WorkUse) and cause.file:
+            file = self.project.relative(cause.file) or cause.file
+            return RemainingPart(name, cost, file, cause.line, "the work uses it")
+        if isinstance(cause, WorkUse) and cause.sent:
+            role, _, sent = cause.sent.partition("=")
+            return RemainingPart(name, cost, None, None, f"the worker's {role} holds {sent}")
+        for module, line in self._uses_at_import(entrance):
+            remedy = "If only the parent needs that line, move it into the function that does."
+            return RemainingPart(
+                name, cost, self._file(module), line, "it is used at import", remedy
+            )
+        if self.graph.is_own(entrance):
+            return RemainingPart(
+                name, cost, self._file(entrance), None, "its own top level holds that"
+            )
+        return RemainingPart(name, cost, None, None, "the work uses it")
+
+    def _uses_at_import(self, entrance: str) -> Iterator[tuple[str, int]]:
+        """The user's lines that lead to that module, the nearest first."""
+        chain = self.held.chain(entrance) if entrance in self.held.via else []
+        for holder, needed in reversed(list(pairwise(chain))):
+            module = holder.module if isinstance(holder, Global) else holder
+            if isinstance(module, str) and self.graph.is_own(module):
+                opened = self.graph.opened(module)
+                if opened and needed in opened.use_lines:
+                    yield module, opened.use_lines[needed]
+
+    def _name(self, module: str) -> str:
+        return self.script if module == SCRIPT else module
+
+    def _file(self, module: str) -> str:
+        """A library's file goes by its place in the library."""
+        if self.graph.is_own(module):
+            return self.graph.modules[module].file or module
+        return f"{module.replace('.', '/')}/__init__.py"

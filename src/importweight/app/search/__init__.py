@@ -1,0 +1,1 @@
+"""The one search for what workers can do without, and its proof."""

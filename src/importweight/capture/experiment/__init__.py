@@ -1,0 +1,1 @@
+"""Start a real job once, hold it wherever it starts workers, and run trial workers there."""

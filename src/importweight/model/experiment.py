@@ -1,0 +1,154 @@
+"""What a trial worker was asked to do, and what it saw.
+
+A piece of a worker's state has a key: `module:name`, `module:Class.attribute`, or `:name` for the
+process itself. A digest is a number that is equal for equal values.
+"""
+
+from typing import NamedTuple
+
+from msgspec import Struct
+
+from importweight.model.cost import Cost
+from importweight.model.trace import Trace
+
+
+class ImportKey(NamedTuple):
+    """`from module import name`, or `import module`, at the top level of the module `holder`."""
+
+    holder: str
+    module: str
+    name: str
+
+
+class Global(NamedTuple):
+    module: str
+    name: str
+
+
+class WorkUse(NamedTuple):
+    """A global that the work can name. An empty `name` stands for the module itself."""
+
+    module: str
+    name: str
+    file: str
+    line: int
+    """With `file`, the user's last line on the way there."""
+    sent: str
+    """Where no line of the user's leads there: the argument and the class or function sent."""
+
+
+class ImportUse(NamedTuple):
+    """A global that is named by code which ran while a module was being imported."""
+
+    line: int
+    root: str
+    """Where that module's own body names it, the first part of the dotted name. Else empty."""
+    module: str
+    name: str
+
+
+class Star(NamedTuple):
+    holder: str
+    module: str
+
+
+class Observation(Struct, frozen=True):
+    """What the code of a plain worker names."""
+
+    used: list[WorkUse]
+    at_import: dict[str, list[ImportUse]]
+    standard: set[str]
+    """The modules of the standard library."""
+    stars: list[Star]
+    skippable: list[tuple[ImportKey, str]]
+    """The imports that gave something for which a stand-in can pass, each with its home module."""
+    read: set[str]
+    """The keys that the work may read."""
+    words: set[str]
+    """Every name and short text in the code that the work reaches."""
+    own_words: set[str]
+
+
+class State(Struct, frozen=True):
+    digests: dict[str, int]
+    homes: dict[str, str]
+    """For an object that several modules hold, the key under which it has its digest."""
+    stand_ins: set[str]
+    lazy: set[str]
+    """The modules that make a name when it is first asked for."""
+
+    def digest(self, key: str) -> int | None:
+        return self.digests.get(self.homes.get(key, key))
+
+
+class Watch(Struct, frozen=True):
+    """Asks a plain worker which of the skipped modules change these keys."""
+
+    keys: list[str]
+    also: list[str]
+    """Keys that are only to be read at the end."""
+    skipped: dict[str, str]
+    """Each skipped module, with the part of the program to which it belongs."""
+
+
+class Watched(Struct, frozen=True):
+    digests: dict[str, int | None]
+    without_skipped: dict[str, int | None]
+    """The same, without what is registered for the classes of skipped modules."""
+    writers: dict[str, list[list[str]]]
+    """For each change of a key, the skipped modules that ran just then."""
+    code: set[str]
+    """The keys that hold a function or a class."""
+    memos: set[str]
+    """The keys that are filled by the code which reads them."""
+
+
+class Result(Struct, frozen=True):
+    parts: list[int]
+    is_empty: bool
+    error: str
+    """The traceback, if the task raised an exception."""
+
+
+class Findings(Struct, frozen=True):
+    """What a trial worker reports when it has done its tasks."""
+
+    results: list[Result] = []
+    modules: set[str] = set()
+    sent: set[str] = set()
+    """The classes and functions in its tasks."""
+    boot_seconds: float = 0.0
+    thread_libraries: list[str] = []
+    variables: list[str] = []
+    """The variables that set a number of threads, as far as it had them."""
+    observation: Observation | None = None
+    state: State | None = None
+    woken_state: State | None = None
+    """That of the user's modules, after a lean worker was made to wake."""
+    watched: Watched | None = None
+    touched: ImportKey | None = None
+    """The skipped import that woke it. For a class, the key has no module."""
+    unwakeable: ImportKey | None = None
+    """The skipped import that raised `error` when it was made late."""
+    error: str = ""
+
+
+class WorkerRun(Struct, frozen=True):
+    findings: Findings
+    trace: Trace
+    weight: Cost
+    """At its first result, with the seconds that it took to get there."""
+    has_failed: bool = False
+    is_rank: bool = False
+
+
+class Experiment(Struct, frozen=True):
+    """What one trial worker is to do."""
+
+    results: int = 0
+    """How many to make, or 0 for those of a few seconds."""
+    observe: bool = False
+    describe: bool = False
+    standard_modules: list[str] = []
+    """To import before it describes its state."""
+    watch: Watch | None = None

@@ -1,0 +1,186 @@
+"""Compare a lean worker's state with a plain one's, and decide which skipped modules must stay.
+
+Each write is judged by who made it, and where. This is the one place that decides that.
+"""
+
+from collections.abc import Collection, Iterator
+from dataclasses import dataclass
+
+from importweight.lean.lean_workers import THREAD_VARIABLES
+from importweight.model.experiment import Global, ImportKey, State, Watch, Watched
+from importweight.model.trace import SCRIPT
+from importweight.plan.cuts import Keep, Selection, Selector
+
+# Everyone registers things in these and in the standard library, so a write there counts only if
+# the work reads it.
+_SHARED_BY_ALL = frozenset(("torch", "numpy"))
+_TORCH_OPERATORS = "torch:ops"
+_ENVIRONMENT = ":$"
+
+
+def package_of(module: str) -> str:
+    return module.partition(".")[0]
+
+
+def describe_key(key: str) -> str:
+    module, _, name = key.partition(":")
+    if key.startswith(_ENVIRONMENT):
+        return f"the environment variable {name[1:]}"
+    return name if module in ("", SCRIPT) else f"{module}.{name}"
+
+
+@dataclass(frozen=True)
+class WriteVerdict:
+    keeps: list[Keep]
+    unexplained: list[str]
+    """Keys that differ although no skipped module was seen to write them."""
+    harmless: list[str]
+
+
+class WriteJudge:
+    """`held` are the modules that the lean worker had."""
+
+    def __init__(
+        self, selector: Selector, selection: Selection, plain: State, held: Collection[str]
+    ) -> None:
+        self.graph = graph = selector.graph
+        self.selector, self.selection, self.plain = selector, selection, plain
+        self.observation = graph.observation
+        self.skipped = {m for m in graph.modules if m not in held and not graph.is_standard(m)}
+        self.read = self.observation.read | {
+            plain.homes[key] for key in self.observation.read if key in plain.homes
+        }
+        self.calls_operators = _TORCH_OPERATORS in self.read and "ops" in self.observation.own_words
+        if self.calls_operators:  # torch looks those up in C. This is its list of them in Python.
+            self.read.add("torch.library:_defs")
+        self.unused = [key for key in selection.cuts if self._is_unused(key)]
+        behind = selector.behind(self.unused, selection.held.via.__contains__)
+        self.behind_unused = self.skipped.intersection(behind)
+
+    def _is_unused(self, key: ImportKey) -> bool:
+        """An import that a file of the user's never uses may be there for its effect."""
+        return self.graph.is_own(key.holder) and not self.selector.site(key).is_mentioned
+
+    def suspects(self, lean: State) -> list[str]:
+        """The keys that differ, where that could matter."""
+        plain = self.plain
+        keys = {*plain.digests, *plain.homes, *lean.digests, *lean.homes}
+        differing = {key for key in keys if plain.digest(key) != lean.digest(key)}
+        differing = {key for key in differing if key.partition(":")[0] not in self.skipped}
+        # An object that several modules hold is judged once, where it is at home.
+        firsts = [key for key in differing if plain.homes.get(key) not in differing]
+        return sorted(key for key in firsts if self._could_matter(key, lean))
+
+    def _could_matter(self, key: str, lean: State) -> bool:
+        module, _, name = key.partition(":")
+        if key.startswith(_ENVIRONMENT) and name[1:] in THREAD_VARIABLES:
+            return False  # A lean worker sets these itself.
+        if key.startswith(_ENVIRONMENT):
+            # A worker inherits what the parent's imports set, so this is rare, and mostly a PATH.
+            asks_by_text = not self.observation.own_words.isdisjoint(("environ", "getenv"))
+            return name[1:] in self.observation.words or asks_by_text
+        if not module:
+            return lean.digest(key) is not None  # Else it lacks the library with that setting.
+        if f"{module}:{name.partition('.')[0]}" in lean.stand_ins:
+            return False
+        if module not in self.graph.modules or (module in lean.lazy and lean.digest(key) is None):
+            return False
+        if self._is_shared(module):
+            return self._is_read(key) or bool(self.behind_unused)
+        return True
+
+    def _is_shared(self, module: str) -> bool:
+        is_library = package_of(module) in _SHARED_BY_ALL and not self.graph.is_own(module)
+        return is_library or self.graph.is_standard(module)
+
+    def _is_read(self, key: str) -> bool:
+        module, _, path = key.partition(":")
+        name, _, attribute = path.partition(".")
+        if module == "builtins":
+            return name in self.observation.words
+        is_named = not attribute or attribute in self.observation.words or attribute[:2] == "__"
+        return key in self.read or (f"{module}:{name}" in self.read and is_named)
+
+    def changed_by_waking(self, woken: State | None) -> list[str]:
+        """The keys of the user's modules that come out otherwise when those are loaded late."""
+        digests = woken.digests if woken else {}
+        return [key for key in digests if self.plain.digest(key) not in (None, digests[key])]
+
+    def watch(self, keys: list[str], also: list[str]) -> Watch:
+        """A library is watched as one part, and the user's modules one by one."""
+        parts = {m: m if self.graph.is_own(m) else package_of(m) for m in self.skipped}
+        return Watch(keys, also, parts)
+
+    def judge(self, keys: list[str], lean: State, watched: Watched) -> WriteVerdict:
+        verdict = WriteVerdict([], [], [])
+        for key in keys:
+            changes = watched.writers.get(key, [])
+            guilty = [writers for writers in changes if self._must_stay(key, writers, watched)]
+            if watched.without_skipped[key] == lean.digest(key):
+                verdict.harmless.append(key)
+            elif guilty:
+                reason = f"it changes {describe_key(key)}"
+                verdict.keeps.extend(Keep(tuple(writers), reason) for writers in guilty)
+            elif not changes and self._is_lost(key, watched):
+                verdict.unexplained.append(key)
+            else:
+                verdict.harmless.append(key)
+        return verdict
+
+    def _must_stay(self, key: str, writers: list[str], watched: Watched) -> bool:
+        module, _, path = key.partition(":")
+        if not module or self.graph.is_own(module):
+            return True
+        # A cache that a skipped module happened to fill is filled again when it is needed.
+        if key in watched.memos and not self._names(
+            writers, Global(module, path.partition(".")[0])
+        ):
+            return False
+        if package_of(writers[0]) == package_of(module):
+            # A library that wraps its own function, as torch does manual_seed, keeps its meaning.
+            return self._is_read(key) and key not in watched.code
+        if self._is_shared(module):
+            return self._is_read(key) or not self.behind_unused.isdisjoint(writers)
+        return True
+
+    def _names(self, writers: list[str], target: Global) -> bool:
+        """Whether the top level of one of the `writers` names it itself."""
+        uses = (use for writer in writers for use in self.observation.at_import.get(writer, ()))
+        return any(use.root and (use.module, use.name) == target for use in uses)
+
+    def _is_lost(self, key: str, watched: Watched) -> bool:
+        """Held code may have come out otherwise, say by looking in `sys.modules`."""
+        module = key.partition(":")[0]
+        is_noise = watched.digests[key] != self.plain.digest(key)
+        if is_noise or key in watched.memos:
+            return False
+        if not module or self.graph.is_own(module):
+            return True
+        # torch notes such things as who called it, which a skipped wrapper changes.
+        return self._is_read(key) and not self._is_shared(module)
+
+    def late_values(self, keys: list[str], watched: Watched) -> Iterator[Keep]:
+        for key in keys:
+            if watched.digests[key] == self.plain.digest(key):  # Else plain workers differ too.
+                module, _, path = key.partition(":")
+                node = Global(module, path.partition(".")[0])
+                yield Keep(
+                    (module, node), f"{describe_key(key)} would differ if it were made later"
+                )
+
+    def native_plugins(self) -> Iterator[Keep]:
+        """An unused import may register itself in native code, where no comparison looks."""
+        modules = {use.module for use in self.observation.used}
+        used = {package_of(module) for module in modules if not self._is_shared(module)}
+        used |= {"torch"} if self.calls_operators else set()
+        for key in self.unused:
+            package = package_of(key.module)
+            parts = [m for m in self.skipped if package_of(m) == package]
+            imported = {package_of(m) for part in parts for m in self.graph.imported_by(part)}
+            files = (self.graph.modules[part].file or "" for part in parts)
+            is_native = "ctypes" in imported or any(f.endswith((".so", ".pyd")) for f in files)
+            hosts = sorted(
+                name for name in imported & used - {package} if not self.graph.is_own(name)
+            )
+            if is_native and hosts:
+                yield Keep(tuple(parts), f"it is never used, so it may be a plugin for {hosts[0]}")

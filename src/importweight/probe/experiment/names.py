@@ -1,0 +1,164 @@
+"""Read compiled code for the globals that it names, through any chain of modules."""
+
+import os
+import sys
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from collections.abc import Iterator
+    from typing import Any
+
+_Module = type(sys)
+_raw_members = vars(_Module)["__dict__"].__get__
+_STANDARD = os.path.join(os.path.dirname(os.__file__), "")
+_COMMON = ("torch", "numpy", "multiprocess", "billiard", "lean_workers")
+_BY_TEXT = frozenset(("eval", "exec", "globals"))
+_BY_TEXT_AT_TOP = frozenset(("vars", "locals", "dir"))
+_LOADS = ("LOAD_GLOBAL", "LOAD_NAME", "LOAD_FROM_DICT_OR_GLOBALS")
+_ATTRIBUTES = ("LOAD_ATTR", "LOAD_METHOD", "STORE_ATTR", "DELETE_ATTR")
+_BETWEEN = ("EXTENDED_ARG", "PUSH_NULL", "NOP", "CACHE")
+
+# Whose code a module is.
+OWN, LIBRARY = "own", "library"
+COMMON = "common"  # The standard library, torch and numpy: everyone uses them, and none is opened.
+
+
+def members_of(value: "Any") -> "dict[str, Any]":
+    """A module's globals, read without running its code. Empty for what is no module."""
+    return (_raw_members(value) or {}) if issubclass(type(value), _Module) else {}
+
+
+def is_standard(members: "dict[str, Any]") -> bool:
+    file = members.get("__file__")
+    if type(file) is not str:
+        return "__path__" not in members and str(members.get("__name__")).count(".") == 0
+    return file.startswith(_STANDARD) and "-packages" not in file
+
+
+class Authors:
+    """Tells whose each module is."""
+
+    def __init__(self, roots: "list[str]") -> None:
+        self.roots = tuple(map(os.path.normcase, roots))
+        self.known: "dict[object, str]" = {}
+
+    def of(self, members: "dict[str, Any]") -> str:
+        key = members.get("__name__")
+        if type(key) is not str:
+            return COMMON  # Code that was made with exec, as dataclasses does.
+        if key not in self.known:
+            self.known[key] = self.judge(key, members)
+        return self.known[key]
+
+    def judge(self, name: str, members: "dict[str, Any]") -> str:
+        if name in ("__mp_main__", "__main__"):
+            return OWN
+        if name.rpartition(".")[2] == "lean_workers" or name == "importlib._bootstrap":
+            return COMMON
+        if is_standard(members):
+            return COMMON
+        file = os.path.normcase(os.path.abspath(str(members.get("__file__"))))
+        if "__file__" in members and file.startswith(self.roots) and "-packages" not in file:
+            return OWN
+        return COMMON if name.partition(".")[0] in _COMMON else LIBRARY
+
+    def may_skip_in(self, members: "dict[str, Any]") -> bool:
+        """Imports are skipped in the user's files, and in each `__init__` of a library."""
+        author = self.of(members)
+        return author == OWN or (author == LIBRARY and "__path__" in members)
+
+
+class NameUse:
+    """Code names `name` in the globals `members`. `root` begins the dotted name that led there."""
+
+    __slots__ = ("line", "members", "name", "root")
+
+    def __init__(self, members: "dict[str, Any]", name: str, root: str, line: int) -> None:
+        self.members, self.name, self.root, self.line = members, name, root, line
+
+
+def nested(code: "Any") -> "list[Any]":
+    """`code`, and that of the functions, classes and comprehensions inside it."""
+    found = [code]
+    for each in found:
+        found += [inner for inner in each.co_consts if type(inner) is type(code)]
+    return found
+
+
+def texts_in(code: "Any") -> "list[str]":
+    found, pending = [], list(code.co_consts)
+    for each in pending:
+        if type(each) is str:
+            found.append(each)
+        elif type(each) in (tuple, frozenset):
+            pending += each
+    return found
+
+
+def loose_uses(names: "Any", scope: "dict[str, Any]", line: int = 0) -> "Iterator[NameUse]":
+    """Quick, and may find too much: any of the names may be an attribute of any of the modules."""
+    pending, seen = [scope], {id(scope)}
+    for members in pending:
+        for name in names:
+            if name in members:
+                yield NameUse(members, name, "", line)
+                inner = members_of(members[name])
+                if inner and id(inner) not in seen:
+                    seen.add(id(inner))
+                    pending.append(inner)
+
+
+def everything_in(members: "dict[str, Any]", line: int, root: str = "") -> "Iterator[NameUse]":
+    """What a module that is used as a value names: all that it holds, and its own parts do."""
+    pending = [members]
+    for each in pending:
+        for name, value in list(each.items()):
+            if type(name) is str and not name.startswith("__"):
+                yield NameUse(each, name, root, line)
+                inner = members_of(value)
+                if inner.get("__name__") == f"{each.get('__name__')}.{name}":
+                    pending.append(inner)
+
+
+def finds_names_by_text(code: "Any") -> bool:
+    is_function = code.co_flags & 1
+    names = set(code.co_names)
+    return bool(names & _BY_TEXT or (names & _BY_TEXT_AT_TOP and not is_function))
+
+
+def steps_of(code: "Any") -> "list[tuple[str, Any, int]]":
+    """The name, argument and line of each instruction."""
+    dis = __import__("dis")
+    starts, line = dict(dis.findlinestarts(code)), code.co_firstlineno
+    steps = []
+    for step in dis.get_instructions(code):
+        line = starts.get(step.offset) or line
+        if step.opname not in _BETWEEN:
+            steps.append((step.opname, step.argval, line))
+    return steps
+
+
+def exact_uses(code: "Any", scope: "dict[str, Any]", authors: Authors) -> "Iterator[NameUse]":
+    """Slower, but it knows lines, dotted names, and modules that are used as values."""
+    steps: "list[tuple[str, Any, int]]" = [*steps_of(code), ("", None, 0)]
+    for at, (operation, root, line) in enumerate(steps):
+        if operation not in _LOADS:
+            continue
+        if root in _BY_TEXT or (root in _BY_TEXT_AT_TOP and not code.co_flags & 1):
+            yield from everything_in(scope, line)
+        members, name = scope, root
+        while True:
+            yield NameUse(members, name, root, line)  # Even if it has been deleted since.
+            inner = members_of(members.get(name))
+            if not inner:
+                break
+            at += 1
+            following, argument, _ = steps[at]
+            # The constant is as in `getattr(module, "name")`.
+            is_named = following in _ATTRIBUTES or (following == "LOAD_CONST" and argument in inner)
+            if is_named and argument not in ("__dict__", "__getattribute__"):
+                members, name = inner, argument
+                continue
+            if authors.of(inner) != COMMON:
+                yield from everything_in(inner, line, root)
+            break

@@ -1,0 +1,185 @@
+"""In a plain worker: note which code runs, and what each import statement gives.
+
+Code that runs belongs to the module that is being imported just then, or else to the work.
+"""
+
+import builtins
+import sys
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from typing import Any
+
+_WORK = ""
+
+
+class Observer:
+    def __init__(self, job: "Any", tracer: "Any") -> None:
+        self.job, self.tracer, self.names = job, tracer, job.part("names")
+        self.authors = self.names.Authors(job.probe.settings["roots"])
+        self.ran: "dict[tuple[str, int, int], tuple[Any, dict[str, Any]]]" = {}
+        """Code and its globals, by the importing module, the line there, and the code's id."""
+        self.taken: "set[tuple[str, int, str, str]]" = set()
+        """The importing module and its line, then the module and name of a `from` import."""
+        self.stars: "set[tuple[str, str]]" = set()
+        self.skippable: "dict[tuple[str, str, str], str]" = {}
+        """By holder, module and name, the module that defines what the import gives."""
+        self.is_on = True
+        self.watch_statements()
+        self.watch_calls()
+
+    def stop(self) -> None:
+        self.is_on = False
+
+    def watch_calls(self) -> None:
+        tracer, ran, author_of, common = self.tracer, self.ran, self.authors.of, self.names.COMMON
+
+        def note(frame: "Any", event: str, argument: object) -> None:
+            owner = tracer.stack()[-1]
+            scope, code = frame.f_globals, frame.f_code
+            if owner.name and author_of(scope) == common:
+                if code.co_name == "<module>" and scope.get("__name__") == owner.name:
+                    sys.settrace(None)  # Its calls are many, and concern no stand-in.
+                return
+            if self.is_on and not code.co_filename.startswith("<frozen importlib"):
+                ran[owner.name, self.line_of(owner, frame), id(code)] = (code, scope)
+
+        def begin(*arguments: "Any") -> "Any":
+            running = plain_begin(*arguments)
+            running.was_tracing = sys.gettrace()
+            sys.settrace(note if self.is_on else None)
+            return running
+
+        def end(running: "Any", *arguments: "Any") -> None:
+            sys.settrace(running.was_tracing)
+            plain_end(running, *arguments)
+
+        plain_begin, plain_end = tracer.begin, tracer.end
+        tracer.begin, tracer.end = begin, end
+        __import__("threading").settrace(note)
+        sys.settrace(note)
+
+    def line_of(self, owner: "Any", frame: "Any") -> int:
+        """The line that the importing module is at, where its lines can be told apart."""
+        top = owner.name and (owner.frame or self.tracer.frame_of(owner, frame))
+        if not top or not self.authors.may_skip_in(top.f_globals):
+            return 0
+        return int(top.f_lineno or 0)
+
+    def watch_statements(self) -> None:
+        def __import__(
+            name: str,
+            globals: "Any" = None,
+            locals: "Any" = None,
+            fromlist: "Any" = (),
+            level: int = 0,
+        ) -> "Any":
+            module = plain(name, globals, locals, fromlist, level)
+            is_statement = fromlist is None or (type(fromlist) is tuple and fromlist)
+            if self.is_on and is_statement and type(globals) is dict:
+                tracing = sys.gettrace()
+                sys.settrace(None)
+                self.note_statement(name, module, globals, globals is locals, fromlist)
+                sys.settrace(tracing)
+            return module
+
+        plain: "Any" = builtins.__import__
+        self.job.probe.hooks.as_builtin("__import__", __import__)
+
+    def note_statement(
+        self, name: str, module: "Any", scope: "Any", is_top: bool, wanted: "Any"
+    ) -> None:
+        if self.authors.of(scope) == self.names.COMMON:
+            return
+        holder, members = scope["__name__"], self.names.members_of(module)
+        may_skip = is_top and self.authors.may_skip_in(scope)
+        if not wanted:
+            if may_skip:
+                self.skippable[holder, name, ""] = name
+            return
+        source, owner = str(members.get("__name__")), self.tracer.stack()[-1]
+        for each in wanted:
+            if each == "*":
+                self.stars.add((holder, source))
+                continue
+            value = _look_up(module, each) if may_skip else None
+            if _can_stand_in_for(value, holder):
+                home = self.job.probe.lazy.home_of(value, self.names.members_of)
+                self.skippable[holder, source, each] = home or source
+            elif self.authors.of(members) != self.names.COMMON:
+                self.taken.add((owner.name, self.line_of(owner, sys._getframe()), source, each))
+
+    def report(self, roots: "list[tuple[str, Any]]") -> "dict[str, Any]":
+        walk = self.job.part("reach").Walk(self.names, self.authors)
+        for role, value in roots:
+            walk.start_at(role, value)
+        at_import: "dict[str, set[tuple[int, str, str, str]]]" = {}
+        for (owner, line, _), (code, scope) in list(self.ran.items()):
+            if owner == _WORK:
+                walk.add_code_that_ran(code, scope)
+            else:
+                at_import.setdefault(owner, set()).update(self.uses(owner, line, code, scope))
+        for owner, line, source, name in self.taken:
+            if owner == _WORK:
+                walk.add_use(self.names.members_of(sys.modules.get(source)), name)
+            else:
+                at_import.setdefault(owner, set()).add((line, "", source, name))
+        walk.finish()
+        return {
+            "at_import": {owner: sorted(uses) for owner, uses in at_import.items()},
+            "standard": [name for name in list(sys.modules) if self.is_standard(name)],
+            "stars": sorted(self.stars),
+            "skippable": sorted(self.skippable.items()),
+            **walk.report(),
+        }
+
+    def is_standard(self, name: str) -> bool:
+        package = self.names.members_of(sys.modules.get(name.partition(".")[0]))
+        return bool(package and name != "__mp_main__" and self.names.is_standard(package))
+
+    def uses(self, owner: str, line: int, code: "Any", scope: "Any") -> "Any":
+        """Of code that ran at import: a line of `owner`, a root, and the module and name used."""
+        names, authors = self.names, self.authors
+        is_body = not code.co_flags & 1 and scope.get("__name__") == owner
+        is_exact = authors.of(scope) == names.OWN or (is_body and authors.may_skip_in(scope))
+        if is_exact:
+            uses = list(names.exact_uses(code, scope, authors))
+        else:
+            uses = list(names.loose_uses(code.co_names, scope))
+            if names.finds_names_by_text(code):
+                uses += names.everything_in(scope, 0)
+        if authors.of(scope) == names.OWN and "modules" in code.co_names:
+            tested = [text for text in names.texts_in(code) if text in sys.modules]
+            yield from ((line, "", text, "") for text in tested)
+        for use in uses:
+            is_here = is_body and is_exact and not code.co_filename.startswith("<")
+            at = use.line if is_here else line
+            root = (use.root or use.name) if is_body else ""
+            module = str(use.members.get("__name__"))
+            if authors.of(use.members) != names.COMMON:
+                yield at, root, module, use.name
+            elif module + "." + use.name in sys.modules and (
+                is_exact or names.is_standard(use.members)
+            ):
+                yield at, root, module + "." + use.name, ""
+
+
+def _look_up(module: "Any", name: str) -> "Any":
+    """As the statement is about to. A lazy package makes the name only now."""
+    try:
+        return getattr(module, name)
+    except Exception:
+        return None
+
+
+def _can_stand_in_for(value: "Any", holder: str) -> bool:
+    """`is`, `except` and code in C look at a value without touching it.
+
+    That is how data and exceptions are used, and not modules, functions or other classes.
+    """
+    if issubclass(type(value), type):
+        # Before 3.8 a worker cannot see that a pickle asks this module for the class.
+        is_pickled_as = holder in ("__mp_main__", value.__module__)
+        is_unseen = is_pickled_as and not hasattr(sys, "addaudithook")
+        return not (issubclass(value, BaseException) or is_unseen)
+    return issubclass(type(value), type(sys)) or callable(value)

@@ -1,0 +1,127 @@
+"""The state of a process that no module's globals show, because it is held in C."""
+
+import os
+import sys
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from typing import Any
+
+ABSENT = object()
+_calls: "dict[str, list[Any]]" = {"codecs": [], "abstract classes": []}
+
+
+def watch_registering() -> None:
+    """These two registries cannot be read back, so note what goes into them."""
+    import abc
+    import codecs
+
+    def note_codec(name: str) -> None:
+        plain = getattr(codecs, name)
+
+        def probed(*arguments: "Any") -> None:
+            _calls["codecs"].append(arguments)
+            plain(*arguments)
+
+        setattr(codecs, name, probed)
+
+    def register(base: "Any", subclass: "Any") -> "Any":
+        _calls["abstract classes"].append((base, subclass))
+        return plain_register(base, subclass)
+
+    note_codec("register")
+    note_codec("register_error")
+    plain_register = abc.ABCMeta.register
+    abc.ABCMeta.register = register  # type: ignore[method-assign, assignment]
+
+
+def _registered_classes(_: "Any") -> "Any":
+    """As a table by class, from which a digest leaves out the classes that a worker lacks."""
+    return dict.fromkeys(_calls["abstract classes"])
+
+
+def _signal_handlers(signal: "Any") -> "Any":
+    return [signal.getsignal(number) for number in range(1, signal.NSIG)]
+
+
+def _fatal_warnings(warnings: "Any") -> "Any":
+    """Only a filter that turns a warning into an exception can change a result."""
+    fatal = [row for row in warnings.filters if row[0] == "error"]
+    return {(row[2], repr(row[1]), repr(row[3])): 1 for row in fatal}
+
+
+def _streams(_: "Any") -> "Any":
+    return [(each.encoding, each.errors) for each in (sys.stdout, sys.stderr)]
+
+
+def _umask(_: "Any") -> int:
+    mask = os.umask(0)
+    os.umask(mask)
+    return mask
+
+
+def _limits(resource: "Any") -> "Any":
+    return [resource.getrlimit(getattr(resource, n)) for n in dir(resource) if n[:7] == "RLIMIT_"]
+
+
+def _torch_settings(torch: "Any") -> "Any":
+    deterministic = getattr(torch, "are_deterministic_algorithms_enabled", bool)
+    return [str(torch.get_default_dtype()), torch.is_grad_enabled(), deterministic()]
+
+
+_SMALLEST_NUMBER = [5e-324]
+
+# Each reader is given its module, and only once that module is loaded.
+READERS: "dict[str, tuple[str, Any]]" = {
+    "the current folder": ("os", lambda os: os.getcwd()),
+    "the umask": ("os", _umask),
+    "the CPUs that it may use": ("os", lambda os: sorted(os.sched_getaffinity(0))),
+    "sys.path": ("sys", lambda sys: list(dict.fromkeys(sys.path))),
+    "sys.argv": ("sys", lambda sys: sys.argv),
+    "the import hooks": ("sys", lambda sys: [list(map(type, sys.meta_path)), len(sys.path_hooks)]),
+    "the encoding of its output": ("sys", _streams),
+    "the recursion limit": ("sys", lambda sys: sys.getrecursionlimit()),
+    "the limit on digits": ("sys", lambda sys: sys.get_int_max_str_digits()),
+    "the rounding of tiny numbers": ("sys", lambda _: _SMALLEST_NUMBER[0] * 1.0 > 0),
+    "the codecs": ("sys", lambda _: _calls["codecs"]),
+    "an abstract class's members": ("sys", _registered_classes),
+    "a signal handler": ("_signal", _signal_handlers),
+    "a resource limit": ("resource", _limits),
+    "the warnings that are errors": ("warnings", _fatal_warnings),
+    "the root logger": (
+        "logging",
+        lambda m: [m.root.level, m.root.manager.disable, m.root.handlers],
+    ),
+    "a reducer for pickle": ("copyreg", lambda m: m.dispatch_table),
+    "a reducer for workers": (
+        "multiprocessing.reduction",
+        lambda m: m.ForkingPickler._extra_reducers,
+    ),
+    "csv's settings": ("_csv", lambda m: [m.field_size_limit(), sorted(m.list_dialects())]),
+    "decimal's context": ("decimal", lambda m: [m.getcontext().prec, m.getcontext().rounding]),
+    "the locale": ("_locale", lambda m: m.setlocale(m.LC_ALL)),
+    "the socket timeout": ("_socket", lambda m: m.getdefaulttimeout()),
+    "the time zone": ("time", lambda m: m.tzname),
+    "numpy's print options": ("numpy", lambda m: m.get_printoptions()),
+    "numpy's error options": ("numpy", lambda m: m.geterr()),
+    "torch's settings": ("torch", _torch_settings),
+    "torch's operators": ("torch", lambda m: m.ops.loaded_libraries),
+    "OpenCV's threads": ("cv2", lambda m: m.getNumThreads()),
+    "the generator of random": ("random", lambda m: hash(m.getstate()[1])),
+    "the generator of numpy": ("numpy.random", lambda m: m.get_state()[1:3]),
+    "the generator of torch": ("torch", lambda m: m.get_rng_state()),
+}
+
+
+def read(name: str) -> "Any":
+    """`$NAME` is an environment variable."""
+    if name.startswith("$"):
+        return os.environ.get(name[1:], ABSENT)
+    module, reader = READERS[name]
+    loaded = sys.modules.get(module)
+    if loaded is None or getattr(getattr(loaded, "__spec__", None), "_initializing", False):
+        return ABSENT
+    try:
+        return reader(loaded)
+    except Exception:  # Another module of that name, or an older version.
+        return ABSENT

@@ -1,0 +1,349 @@
+"""Walk from what a worker was sent to every global that its work can name.
+
+The walk goes from objects to their classes, from classes to their methods, and from code to the
+globals in it. It runs none of that code. In the standard library, torch and numpy it only looks a
+short way, to learn what the work reads there: no import is ever skipped inside them.
+"""
+
+import gc
+import sys
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from typing import Any
+
+    Origin = tuple[str, int, str]  # A file and line of the user's, or else what was sent.
+
+_Function, _Module = type(lambda: None), type(sys)
+_Frame = type(sys._getframe())
+_attributes_of = type.__dict__["__dict__"].__get__
+_bases_of = type.__dict__["__mro__"].__get__
+# These stand for an object's attributes in its class, and only lead back to that class.
+_SLOTS = (type(vars(_Function)["__code__"]), type(vars(_Function)["__globals__"]))
+_SCALARS = frozenset((int, float, bool, complex, bytes, type(None)))
+_STEPS_IN_COMMON = 2
+_BY_MODULE_NAME = frozenset(("modules", "import_module", "__import__"))
+_UNKNOWN = ("", 0, "")
+
+
+class Walk:
+    def __init__(self, names: "Any", authors: "Any") -> None:
+        self.names, self.authors = names, authors
+        self.used: "dict[tuple[str, str], Origin]" = {}
+        """The globals that the work needs. An empty name stands for the module itself."""
+        self.read: "set[tuple[str, str]]" = set()
+        """Every global that the work may read, in any module."""
+        self.words: "set[str]" = set()  # Every name and short text in the code that was reached.
+        self.own_words: "set[str]" = set()
+        self.module_names: "set[str]" = set()  # Texts that are the name of a loaded module.
+        self.looks_up_modules: "Origin | None" = None
+        self.stand_ins: "list[Any]" = []
+        self.pending: "list[tuple[Any, Origin, bool]]" = []
+        self.seen: "dict[object, object]" = {}
+        self.classes: "list[tuple[Any, Origin]]" = []
+        self.for_constructor: "list[tuple[str, Any, Origin]]" = []
+        self.common_code: "list[tuple[Any, dict[str, Any]]]" = []
+        self.ran: "list[tuple[Any, dict[str, Any]]]" = []
+        self.namespaces = {id(names.members_of(each)) for each in list(sys.modules.values())}
+        self.namespaces.add(id(sys.modules))
+
+    def start_at(self, role: str, value: "Any", is_made: bool = False) -> None:
+        """With `is_made`, `value` is a class of which the worker is only sent an object."""
+        named = value if type(value) is _Function or issubclass(type(value), type) else type(value)
+        label = role and f"{role}={named.__module__}.{named.__qualname__}"
+        self.pending.append((value, ("", 0, label), not is_made))
+        self.drain()
+
+    def add_code_that_ran(self, code: "Any", scope: "dict[str, Any]") -> None:
+        self.ran.append((code, scope))
+
+    def add_use(self, members: "dict[str, Any]", name: str) -> None:
+        self.use(self.names.NameUse(members, name, "", 0), _UNKNOWN)
+
+    def finish(self) -> None:
+        for code, scope in self.ran:
+            if self.authors.of(scope) == self.names.COMMON:
+                self.common_code.append((code, scope))
+                self.words.update(code.co_names)
+            else:
+                self.enter_code(code, scope, _UNKNOWN)
+        self.drain()
+        while self.release_methods() or self.add_subclasses():
+            self.drain()
+        if self.looks_up_modules:
+            for name in self.module_names:
+                self.used.setdefault((name, ""), self.looks_up_modules)
+        self.read_common_code()
+
+    def drain(self) -> None:
+        while self.pending:
+            value, origin, may_construct = self.pending.pop()
+            kind = type(value)
+            is_class = issubclass(kind, type)
+            key = (id(value), may_construct and is_class)
+            if key in self.seen:
+                continue
+            self.seen[key] = value
+            if kind is _Function:
+                self.enter_function(value, origin)
+            elif is_class:
+                self.enter_class(value, origin, may_construct)
+            elif issubclass(kind, _Module):
+                self.enter_module(self.names.members_of(value), origin)
+            else:
+                self.enter_object(value, origin)
+
+    def reach(self, values: "Any", origin: "Origin") -> None:
+        for value in values:
+            kind = type(value)
+            if kind is str:
+                if value in sys.modules:
+                    self.module_names.add(value)
+            elif kind not in _SCALARS:
+                self.pending.append((value, origin, True))
+
+    def enter_object(self, value: "Any", origin: "Origin") -> None:
+        kind = type(value)
+        if kind.__name__ == "StandIn" and kind.__module__ == "lean_workers":
+            self.stand_ins.append(value)
+            return
+        # Through these, everything is connected to everything.
+        is_hub = id(value) in self.namespaces or kind is _Frame or kind.__module__ == "logging"
+        if is_hub or kind.__module__ == "importlib._bootstrap":
+            return
+        self.pending.append((kind, origin, False))
+        self.reach([each for each in gc.get_referents(value) if each is not kind], origin)
+        if kind.__name__ == "ndarray" and kind.__module__ == "numpy" and value.dtype.kind == "O":
+            self.reach(value.flat, origin)
+
+    def enter_module(self, members: "dict[str, Any]", origin: "Origin") -> None:
+        self.used.setdefault((str(members.get("__name__")), ""), origin)
+        if self.authors.of(members) != self.names.COMMON:
+            for use in self.names.everything_in(members, 0):
+                self.use(use, origin)
+
+    def home_of(self, value: "Any", origin: "Origin") -> "dict[str, Any]":
+        """The globals from which pickle would take a class or function, which so must hold it."""
+        module = value.__module__
+        members: "dict[str, Any]" = {}
+        if type(module) is str:
+            members = self.names.members_of(sys.modules.get(module))
+        if members:
+            name = value.__qualname__.partition(".")[0]
+            is_common = self.authors.of(members) == self.names.COMMON
+            self.used.setdefault((members["__name__"], "" if is_common else name), origin)
+            self.read.add((members["__name__"], name))
+        return members
+
+    def enter_function(self, function: "Any", origin: "Origin") -> None:
+        scope = function.__globals__
+        self.home_of(function, origin)
+        inside = [*(function.__defaults__ or ()), function.__kwdefaults__, vars(function)]
+        cells = zip(function.__code__.co_freevars, function.__closure__ or ())  # noqa: B905
+        inside += [cell for name, cell in cells if name != "__class__"]  # That is for `super`.
+        if self.authors.of(scope) != self.names.COMMON:
+            self.reach(inside, origin)
+            self.enter_annotations(function, scope, origin)
+            for code in self.names.nested(function.__code__):
+                self.enter_code(code, scope, origin)
+            return
+        self.common_code += [(code, scope) for code in self.names.nested(function.__code__)]
+        # A decorator such as `torch.no_grad` or `singledispatch` holds the user's functions.
+        wrapped = vars(function).get("__wrapped__", function)
+        is_common = self.authors.of(getattr(wrapped, "__globals__", scope)) == self.names.COMMON
+        if not is_common or wrapped is function:
+            self.reach(inside, origin)
+
+    def enter_annotations(self, value: "Any", scope: "dict[str, Any]", origin: "Origin") -> None:
+        """`get_type_hints` and dataclasses look up the names in an annotation that is text."""
+        if self.authors.of(scope) != self.names.OWN:
+            return
+        is_function = type(value) is _Function
+        if sys.version_info >= (3, 14) and getattr(value, "__annotate__", None):
+            self.reach([value.__annotate__], origin)
+            return
+        written = value.__annotations__ if is_function else vars(value).get("__annotations__", {})
+        text = " ".join(each if type(each) is str else repr(each) for each in written.values())
+        words = "".join(each if each.isalnum() or each == "_" else " " for each in text).split()
+        for use in self.names.loose_uses(words, scope):
+            self.use(use, origin)
+
+    def enter_class(self, kind: "Any", origin: "Origin", may_construct: bool) -> None:
+        self.classes.append((kind, origin))
+        self.pending.append((type(kind), origin, False))
+        members = []
+        for base in _bases_of(kind):
+            scope = self.home_of(base, origin)
+            if scope and self.authors.of(scope) == self.names.COMMON:
+                self.classes.append((base, origin))
+            elif base.__flags__ & (1 << 9):  # It is written in Python.
+                members += list(_attributes_of(base).items())
+                self.enter_annotations(base, scope, origin)
+        waiting = () if may_construct else self.constructor_methods(members)
+        for name, member in members:
+            if name in waiting:
+                self.for_constructor.append((name, member, origin))
+            elif type(member) not in _SLOTS:
+                self.reach([member], origin)
+
+    def constructor_methods(self, members: "list[tuple[str, Any]]") -> "set[str]":
+        """`__init__` and the methods that it names. They are the parent's unless others do too."""
+        functions = [
+            (name, getattr(each, "__func__", each)) for name, each in members if _is_method(each)
+        ]
+        known, found = {name for name, _ in functions}, ["__init__"]
+        for caller in found:
+            for name, function in functions:
+                codes = self.names.nested(function.__code__) if name == caller else ()
+                called = known.intersection(word for code in codes for word in code.co_names)
+                found += [each for each in called if each not in found and each[:2] != "__"]
+        return set(found)
+
+    def release_methods(self) -> bool:
+        """Enter the constructors' methods that other code has turned out to name."""
+        builds = not self.own_words.isdisjoint(("__init__", "__class__", "type", "replace"))
+        by_text = "getattr" in self.own_words
+        waiting, self.for_constructor = self.for_constructor, []
+        for name, member, origin in waiting:
+            if builds if name == "__init__" else (by_text or name in self.words):
+                self.reach([member], origin)
+            else:
+                self.for_constructor.append((name, member, origin))
+        return bool(self.pending)
+
+    def add_subclasses(self) -> bool:
+        """Code that asks a class for its subclasses finds only those that are loaded."""
+        for kind, origin in self.classes if "__subclasses__" in self.words else ():
+            scope = self.names.members_of(sys.modules.get(str(kind.__module__)))
+            is_common = self.authors.of(scope) == self.names.COMMON
+            if not is_common or (
+                "__subclasses__" in self.own_words and kind.__module__ != "builtins"
+            ):
+                new = type.__subclasses__(kind)
+                self.reach([each for each in new if (id(each), True) not in self.seen], origin)
+        return bool(self.pending)
+
+    def enter_code(self, code: "Any", scope: "dict[str, Any]", origin: "Origin") -> None:
+        if id(code) in self.seen:
+            return
+        self.seen[id(code)] = code
+        names, texts = self.names, self.names.texts_in(code)
+        words = {*code.co_names, *[text for text in texts if text.isidentifier()]}
+        if code.co_name == "__init__":
+            words.discard("__init__")  # That of its own base, which is entered with it.
+        self.words |= words
+        if self.authors.of(scope) == names.OWN:
+            self.own_words |= words
+            self.enter_own_code(code, scope, texts)
+            return
+        uses = list(names.loose_uses(code.co_names, scope))
+        if names.finds_names_by_text(code):
+            uses += names.everything_in(scope, 0)
+        for use in uses:
+            self.use(use, origin)
+        if "modules" in code.co_names:
+            for text in filter(sys.modules.__contains__, texts):
+                self.used.setdefault((text, ""), origin)
+
+    def enter_own_code(self, code: "Any", scope: "dict[str, Any]", texts: "list[str]") -> None:
+        names, file = self.names, code.co_filename
+        start = (file, code.co_firstlineno, "")
+        for use in names.exact_uses(code, scope, self.authors):
+            self.use(use, (file, use.line, ""), is_exact=True)
+        self.reach(texts, start)
+        for operation, module, line in names.steps_of(code):
+            if operation == "IMPORT_NAME":
+                self.enter_inner_import(code, scope, module, (file, line, ""))
+        if _BY_MODULE_NAME.isdisjoint(code.co_names):
+            return
+        self.looks_up_modules = self.looks_up_modules or start
+        if "__name__" in code.co_names or "__main__" in texts:  # As in sys.modules[__name__].
+            self.enter_module(scope, start)
+        elif "modules" in code.co_names and self.goes_through_modules(code):
+            self.module_names.update(sys.modules)
+
+    def goes_through_modules(self, code: "Any") -> bool:
+        """True if it uses `sys.modules` other than to look up one name."""
+        steps = self.names.steps_of(code)
+        for at, (_, argument, _) in enumerate(steps[1:-1], 1):
+            if (steps[at - 1][1], argument) == ("sys", "modules"):
+                operation, following, _ = steps[at + 1]
+                is_test = operation in ("CONTAINS_OP", "COMPARE_OP") or following == "get"
+                is_key = operation.startswith("LOAD_") and operation not in (
+                    "LOAD_ATTR",
+                    "LOAD_METHOD",
+                )
+                if not (is_test or is_key):
+                    return True
+        return False
+
+    def enter_inner_import(
+        self, code: "Any", scope: "dict[str, Any]", module: str, origin: "Origin"
+    ) -> None:
+        """The import may be relative, and binds local names, so take every reading of it."""
+        packages = [""]
+        for part in (scope.get("__package__") or "").split("."):
+            packages.append(packages[-1] + part + ".")
+        for package in packages:
+            name = (package + module).strip(".")
+            for each in {name, name.partition(".")[0]}.intersection(sys.modules):
+                self.used.setdefault((each, ""), origin)
+                members = self.names.members_of(sys.modules[each])
+                for use in self.names.loose_uses(code.co_names, members):
+                    self.use(use, origin, is_exact=True)
+
+    def use(self, use: "Any", origin: "Origin", is_exact: bool = False) -> None:
+        members, name = use.members, use.name
+        module, value = str(members.get("__name__")), members.get(name)
+        self.read.add((module, name))
+        is_module = issubclass(type(value), _Module)
+        if self.authors.of(members) != self.names.COMMON:
+            self.used.setdefault((module, name), origin)
+            if not is_module:  # The code goes on to name its parts, or has been seen not to.
+                self.reach([value], origin)
+        elif is_module:
+            # torch names its own heavy parts in passing, and loads them when it needs them.
+            if is_exact or self.names.is_standard(members):
+                self.used.setdefault(
+                    (str(self.names.members_of(value).get("__name__")), ""), origin
+                )
+        elif type(value) is _Function and self.authors.of(value.__globals__) == self.names.COMMON:
+            self.common_code.append((value.__code__, value.__globals__))
+        elif issubclass(type(value), type):
+            self.classes.append((value, origin))
+
+    def read_common_code(self) -> None:
+        """Note what the named functions and methods read, and those that they call in turn."""
+        level, wanted = self.common_code, self.words | {"__init__", "__call__"}
+        for kind in {id(kind): kind for kind, _ in self.classes}.values():
+            self.read.add((str(kind.__module__), kind.__qualname__))
+            for name, member in list(_attributes_of(kind).items()):
+                if name in wanted and type(member) is _Function:
+                    level.append((member.__code__, member.__globals__))
+        seen = set()
+        for _ in range(_STEPS_IN_COMMON):
+            following = []
+            for code, scope in level:
+                if id(code) in seen or self.authors.of(scope) != self.names.COMMON:
+                    continue
+                seen.add(id(code))
+                for use in self.names.loose_uses(code.co_names, scope):
+                    self.read.add((str(use.members.get("__name__")), use.name))
+                    value = use.members[use.name]
+                    if type(value) is _Function:
+                        following.append((value.__code__, value.__globals__))
+            level = following
+
+    def report(self) -> "dict[str, Any]":
+        return {
+            "used": [(*binding, *origin) for binding, origin in self.used.items()],
+            "read": [f"{module}:{name}" for module, name in self.read],
+            "words": sorted(self.words),
+            "own_words": sorted(self.own_words),
+        }
+
+
+def _is_method(member: "Any") -> bool:
+    if type(member) in (staticmethod, classmethod):
+        member = member.__func__
+    return type(member) is _Function
