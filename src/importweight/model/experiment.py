@@ -9,7 +9,7 @@ from typing import NamedTuple
 from msgspec import Struct
 
 from importweight.model.cost import Cost
-from importweight.model.trace import Trace
+from importweight.model.trace import Entry, Trace
 
 
 class ImportKey(NamedTuple):
@@ -67,6 +67,10 @@ class Observation(Struct, frozen=True):
     words: set[str]
     """Every name and short text in the code that the work reaches."""
     own_words: set[str]
+    expected: set[str]
+    """The modules that the work looks for, and does not import itself."""
+    unpickles: bool
+    """True if the user's code in the work reads a pickle, which may name any class."""
 
 
 class State(Struct, frozen=True):
@@ -76,6 +80,8 @@ class State(Struct, frozen=True):
     stand_ins: set[str]
     lazy: set[str]
     """The modules that make a name when it is first asked for."""
+    late: set[str] = set()
+    """The modules that the worker lacked, and loaded only to describe them."""
 
     def digest(self, key: str) -> int | None:
         return self.digests.get(self.homes.get(key, key))
@@ -117,6 +123,8 @@ class Findings(Struct, frozen=True):
     modules: set[str] = set()
     sent: set[str] = set()
     """The classes and functions in its tasks."""
+    entries: list[Entry] = []
+    """The classes and functions that it was given, with its first task."""
     boot_seconds: float = 0.0
     thread_libraries: list[str] = []
     variables: list[str] = []
@@ -152,3 +160,5 @@ class Experiment(Struct, frozen=True):
     standard_modules: list[str] = []
     """To import before it describes its state."""
     watch: Watch | None = None
+    edited: dict[str, bytes] = {}
+    """By path, the source that it runs in place of a file's own."""

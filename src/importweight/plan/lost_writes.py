@@ -7,7 +7,7 @@ from collections.abc import Collection, Iterator
 from dataclasses import dataclass
 
 from importweight.lean.lean_workers import THREAD_VARIABLES
-from importweight.model.experiment import Global, ImportKey, State, Watch, Watched
+from importweight.model.experiment import Global, ImportKey, Observation, State, Watch, Watched
 from importweight.model.trace import SCRIPT
 from importweight.plan.cuts import Keep, Selection, Selector
 
@@ -29,6 +29,26 @@ def describe_key(key: str) -> str:
     return name if module in ("", SCRIPT) else f"{module}.{name}"
 
 
+class WorkReads:
+    """The keys that the work may read. Ask with `in`."""
+
+    def __init__(self, observation: Observation, state: State) -> None:
+        self._words = observation.words
+        homes = {state.homes[key] for key in observation.read if key in state.homes}
+        self._keys = observation.read | homes
+        self.calls_operators = _TORCH_OPERATORS in self._keys and "ops" in observation.own_words
+        if self.calls_operators:  # torch looks those up in C. This is its list of them in Python.
+            self._keys.add("torch.library:_defs")
+
+    def __contains__(self, key: str) -> bool:
+        module, _, path = key.partition(":")
+        name, _, attribute = path.partition(".")
+        if module == "builtins":
+            return name in self._words
+        is_named = not attribute or attribute in self._words or attribute[:2] == "__"
+        return key in self._keys or (f"{module}:{name}" in self._keys and is_named)
+
+
 @dataclass(frozen=True)
 class WriteVerdict:
     keeps: list[Keep]
@@ -47,12 +67,7 @@ class WriteJudge:
         self.selector, self.selection, self.plain = selector, selection, plain
         self.observation = graph.observation
         self.skipped = {m for m in graph.modules if m not in held and not graph.is_standard(m)}
-        self.read = self.observation.read | {
-            plain.homes[key] for key in self.observation.read if key in plain.homes
-        }
-        self.calls_operators = _TORCH_OPERATORS in self.read and "ops" in self.observation.own_words
-        if self.calls_operators:  # torch looks those up in C. This is its list of them in Python.
-            self.read.add("torch.library:_defs")
+        self.reads = WorkReads(self.observation, plain)
         self.unused = [key for key in selection.cuts if self._is_unused(key)]
         behind = selector.behind(self.unused, selection.held.via.__contains__)
         self.behind_unused = self.skipped.intersection(behind)
@@ -66,7 +81,8 @@ class WriteJudge:
         plain = self.plain
         keys = {*plain.digests, *plain.homes, *lean.digests, *lean.homes}
         differing = {key for key in keys if plain.digest(key) != lean.digest(key)}
-        differing = {key for key in differing if key.partition(":")[0] not in self.skipped}
+        absent = self.skipped - lean.late
+        differing = {key for key in differing if key.partition(":")[0] not in absent}
         # An object that several modules hold is judged once, where it is at home.
         firsts = [key for key in differing if plain.homes.get(key) not in differing]
         return sorted(key for key in firsts if self._could_matter(key, lean))
@@ -86,20 +102,12 @@ class WriteJudge:
         if module not in self.graph.modules or (module in lean.lazy and lean.digest(key) is None):
             return False
         if self._is_shared(module):
-            return self._is_read(key) or bool(self.behind_unused)
+            return key in self.reads or bool(self.behind_unused)
         return True
 
     def _is_shared(self, module: str) -> bool:
         is_library = package_of(module) in _SHARED_BY_ALL and not self.graph.is_own(module)
         return is_library or self.graph.is_standard(module)
-
-    def _is_read(self, key: str) -> bool:
-        module, _, path = key.partition(":")
-        name, _, attribute = path.partition(".")
-        if module == "builtins":
-            return name in self.observation.words
-        is_named = not attribute or attribute in self.observation.words or attribute[:2] == "__"
-        return key in self.read or (f"{module}:{name}" in self.read and is_named)
 
     def changed_by_waking(self, woken: State | None) -> list[str]:
         """The keys of the user's modules that come out otherwise when those are loaded late."""
@@ -114,7 +122,9 @@ class WriteJudge:
     def judge(self, keys: list[str], lean: State, watched: Watched) -> WriteVerdict:
         verdict = WriteVerdict([], [], [])
         for key in keys:
-            changes = watched.writers.get(key, [])
+            # A skipped module that makes its own globals writes to nothing.
+            module = key.partition(":")[0]
+            changes = [each for each in watched.writers.get(key, []) if module not in each]
             guilty = [writers for writers in changes if self._must_stay(key, writers, watched)]
             if watched.without_skipped[key] == lean.digest(key):
                 verdict.harmless.append(key)
@@ -138,9 +148,9 @@ class WriteJudge:
             return False
         if package_of(writers[0]) == package_of(module):
             # A library that wraps its own function, as torch does manual_seed, keeps its meaning.
-            return self._is_read(key) and key not in watched.code
+            return key in self.reads and key not in watched.code
         if self._is_shared(module):
-            return self._is_read(key) or not self.behind_unused.isdisjoint(writers)
+            return key in self.reads or not self.behind_unused.isdisjoint(writers)
         return True
 
     def _names(self, writers: list[str], target: Global) -> bool:
@@ -157,7 +167,7 @@ class WriteJudge:
         if not module or self.graph.is_own(module):
             return True
         # torch notes such things as who called it, which a skipped wrapper changes.
-        return self._is_read(key) and not self._is_shared(module)
+        return key in self.reads and not self._is_shared(module)
 
     def late_values(self, keys: list[str], watched: Watched) -> Iterator[Keep]:
         for key in keys:
@@ -172,7 +182,7 @@ class WriteJudge:
         """An unused import may register itself in native code, where no comparison looks."""
         modules = {use.module for use in self.observation.used}
         used = {package_of(module) for module in modules if not self._is_shared(module)}
-        used |= {"torch"} if self.calls_operators else set()
+        used |= {"torch"} if self.reads.calls_operators else set()
         for key in self.unused:
             package = package_of(key.module)
             parts = [m for m in self.skipped if package_of(m) == package]

@@ -14,7 +14,7 @@ if TYPE_CHECKING:
 
 
 def main(probe: "Any") -> None:
-    for name in ("stream", "system", "tracer", "hooks", "watch", "lazy", "replay"):
+    for name in ("stream", "system", "tracer", "hooks", "watch", "lazy", "substitutes", "replay"):
         probe.code(name)
     for index, job in enumerate(probe.settings["substitutes"]):
         try:

@@ -28,7 +28,7 @@ def main(probe: "Any") -> None:
         exec(*marshal.loads(settings["lean"]))
     tracer = probe.tracer.Tracer(probe)
     stream, pid = tracer.stream, _getpid()
-    substitute(probe, spawn.runpy)
+    probe.substitutes.run_prepared(probe, spawn.runpy)
     _refuse_processes(spawn, stream)
     _refuse_restarts(pid)
     stream.add("loaded", *sys.modules)
@@ -77,50 +77,6 @@ def _end_set_up(tracer: "Any", reader: "Any", pid: int) -> None:
     tracer.finish()
     reader.save("replay")
     _leave(tracer.stream, pid)
-
-
-def substitute(probe: "Any", runpy: "Any") -> None:
-    """Run the prepared code in place of the files that it was made from."""
-    prepared = {
-        _key(job["path"]): os.path.join(probe.directory, f"substitute{index}")
-        for index, job in enumerate(probe.settings["substitutes"])
-    }
-    sources = {_key(job["path"]): job.pop("source") for job in probe.settings["substitutes"]}
-    sources = {key: sources[key] for key in prepared if not os.path.exists(prepared[key])}
-    # We could not read these, so cannot tell whether running them is safe.
-    sources.update({_key(path): b"" for path in probe.settings["forbidden"]})
-    prepared.update(dict.fromkeys(sources, ""))
-    names = {os.path.basename(key) for key in prepared} | set(probe.settings["substitute_names"])
-
-    def replacement(path: str) -> "Any":
-        key = _key(path) if os.path.normcase(os.path.basename(path)) in names else None
-        if key not in prepared:
-            return None
-        if key in sources:
-            # A real job prepares nothing. In a replay preparing failed, and this raises that error.
-            code = compile(sources[key], path, "exec", dont_inherit=True)
-            if probe.settings.get("trial"):
-                return code
-            raise RuntimeError("importweight cannot read this file; --run-all runs it as it is")
-        with open(prepared[key], "rb") as file:
-            code = marshal.loads(file.read())
-        sys.modules["_imp"]._fix_co_filename(code, path)
-        return code
-
-    loader: "Any" = sys.modules["_frozen_importlib_external"].SourceFileLoader
-    plain_get_code, plain_run = loader.get_code, runpy._run_module_code
-
-    def get_code(self: "Any", name: str) -> "Any":
-        return replacement(self.get_filename(name)) or plain_get_code(self, name)
-
-    def _run_module_code(code: "Any", *args: "Any", **kwargs: "Any") -> "Any":
-        return plain_run(replacement(code.co_filename) or code, *args, **kwargs)
-
-    loader.get_code, runpy._run_module_code = get_code, _run_module_code
-
-
-def _key(path: str) -> str:
-    return os.path.normcase(os.path.realpath(path))
 
 
 def _refuse_processes(spawn: "Any", stream: "Any") -> None:

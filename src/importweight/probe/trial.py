@@ -46,7 +46,8 @@ class JobProbe:
 
     def prepare_worker(self, spawn: "Any") -> None:
         if self.probe.settings["substitutes"]:
-            self.probe.replay.substitute(self.probe, spawn.runpy)
+            edited = {job["path"]: job["source"] for job in self.probe.settings["substitutes"]}
+            self.probe.substitutes.run_edited(edited, spawn.runpy)
         if self.probe.settings["state"]["watch"]:
             self.reader = self.probe.state.StateReader(self.probe)
             self.reader.watch(self.live.worker.tracer)

@@ -3,7 +3,8 @@
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 
-from importweight.app.search.search import CutSearch, PlainWorkerFailed, Proof, Proposal
+from importweight.app.search.comparison import PlainWorkerFailed
+from importweight.app.search.search import CutSearch, Proof, Proposal
 from importweight.capture.experiment.held_job import HeldJob
 from importweight.capture.experiment.messages import Payload, Place
 from importweight.capture.thread_pools import pool_kind

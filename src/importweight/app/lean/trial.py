@@ -4,7 +4,7 @@ from collections.abc import Callable
 from dataclasses import dataclass, field, replace
 
 from importweight.app.lean.places import PlaceTrial, TriedPlace
-from importweight.app.search.search import PlainWorkerFailed
+from importweight.app.search.comparison import PlainWorkerFailed
 from importweight.capture.experiment import messages
 from importweight.capture.experiment.held_job import HeldJob, JobEnded, SharesImports, hold_job
 from importweight.capture.experiment.messages import Place

@@ -1,23 +1,21 @@
-"""Propose cuts from one plain worker, prove them with a lean one, and keep what fails.
+"""Propose cuts from one plain worker, prove them with a lean one, and keep what fails."""
 
-A second plain worker tells noise from difference, and shows which import made each change.
-"""
-
-from bisect import bisect_left
 from collections import defaultdict
-from collections.abc import Callable, Collection
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass, field
+from functools import partial
 from typing import Protocol
 
 from msgspec.structs import replace
 
-from importweight.app.search.results import are_different, compare_results
+from importweight.app.search.comparison import Comparison, Difference, find_culprit
+from importweight.app.search.results import compare_results
 from importweight.graph.needs import NeedGraph, Node
 from importweight.model.cost import Metric
-from importweight.model.experiment import Experiment, Global, ImportKey, Watch, WorkerRun
+from importweight.model.experiment import Experiment, Global, ImportKey, WorkerRun
 from importweight.model.lean import Cure, ResultVerdict
 from importweight.plan.cuts import Keep, Selection, Selector
-from importweight.plan.lost_writes import WriteJudge, describe_key, package_of
+from importweight.plan.lost_writes import WriteJudge, package_of
 
 LEAST_SHARE = 0.02
 """Of a worker. A smaller saving is not worth a change to the project."""
@@ -62,8 +60,7 @@ class CutSearch:
         self.metric: Metric = selector.metric
         self.keeps = list(dict.fromkeys([*selector.effects(), *keeps]))
         self.refused: dict[Cure, str] = {}
-        self._second: WorkerRun | None = None
-        self._cleared: set[str] = set()
+        self.comparison = Comparison(plain, partial(runner.run_worker, None))
         self._closed: set[str] = set()
         self._has_changed_results = False
 
@@ -107,15 +104,6 @@ class CutSearch:
         experiment = Experiment(count, describe=describe, standard_modules=standard)
         return self.runner.run_worker(proposal, experiment)
 
-    def _run_second(self, watch: Watch | None = None) -> WorkerRun:
-        second = self.runner.run_worker(
-            None, Experiment(len(self.plain.findings.results), watch=watch)
-        )
-        if second.has_failed:
-            raise PlainWorkerFailed(second)
-        self._second = self._second or second
-        return second
-
     def _is_proven(self, selection: Selection, proposal: Proposal, lean: WorkerRun) -> bool:
         """If not, something more is kept for the next round. Each check runs only if need be."""
         return not (
@@ -143,19 +131,9 @@ class CutSearch:
             self._closed.add(package_of(key.holder))
 
     def _mend_failure(self, proposal: Proposal, lean: WorkerRun) -> bool:
-        if not self._has_failed(lean):
-            return False
-        error = lean.findings.error.strip().rpartition("\n")[2]
-        self._blame(
-            proposal,
-            self._has_failed,
-            f"the worker raises {error}" if error else "the worker fails",
-        )
-        return True
-
-    def _has_failed(self, lean: WorkerRun) -> bool:
-        has_fewer_results = len(lean.findings.results) < len(self.plain.findings.results)
-        return lean.has_failed or lean.is_rank or has_fewer_results
+        if failure := self.comparison.failure(lean):
+            self._blame(proposal, failure)
+        return bool(failure)
 
     def _mend_forecast(self, selection: Selection, lean: WorkerRun) -> bool:
         """The work may import by itself what a cut was to save. That cut is then pointless."""
@@ -171,77 +149,40 @@ class CutSearch:
         if not (plain_state and lean_state):
             return False
         judge = WriteJudge(self.selector, selection, plain_state, lean.findings.modules)
-        if plugins := list(judge.native_plugins()):
-            self.keeps += plugins
-            return True
-        suspects = [key for key in judge.suspects(lean_state) if key not in self._cleared]
-        late = judge.changed_by_waking(lean.findings.woken_state)
-        late = [key for key in late if key not in self._cleared and key not in suspects]
-        if not (suspects or late):
-            return False
-        watched = self._run_second(judge.watch(suspects, late)).findings.watched
-        assert watched is not None
-        verdict = judge.judge(suspects, lean_state, watched)
-        keeps = verdict.keeps or list(judge.late_values(late, watched))
-        self._cleared.update(verdict.harmless, [] if keeps else late)
-        if keeps:
-            self.keeps += dict.fromkeys(keeps)
-        elif verdict.unexplained:
-            key = verdict.unexplained[0]
-            expected = watched.without_skipped[key]
-
-            def differs(run: WorkerRun) -> bool:
-                return not run.findings.state or run.findings.state.digest(key) != expected
-
-            self._blame(proposal, differs, f"{describe_key(key)} is different", describe=True)
-        return bool(keeps or verdict.unexplained)
+        lost = self.comparison.lost_state(judge, lean)
+        self.keeps += lost.keeps
+        if lost.unexplained:
+            self._blame(proposal, lost.unexplained)
+        return bool(lost.keeps or lost.unexplained)
 
     def _mend_results(self, proposal: Proposal, lean: WorkerRun) -> bool:
-        second = self._second or self._run_second()
+        if difference := self.comparison.other_results(lean):
+            self._has_changed_results = True
+            self._blame(proposal, difference)
+        return bool(difference)
 
-        def differs(run: WorkerRun) -> bool:
-            return self._has_failed(run) or are_different(self.plain, second, run)
-
-        if not differs(lean):
-            return False
-        self._has_changed_results = True
-        errors = [each.error for each in lean.findings.results if each.error]
-        error = errors[0].strip().rpartition("\n")[2] if errors else ""
-        self._blame(proposal, differs, f"a task raises {error}" if error else "the results differ")
-        return True
-
-    def _blame(
-        self,
-        proposal: Proposal,
-        is_bad: Callable[[WorkerRun], bool],
-        outcome: str,
-        *,
-        describe: bool = False,
-    ) -> None:
-        """The last resort, where nothing names the cause: halve the cures and cuts to find it."""
-        parts: dict[object, list[ImportKey]] = defaultdict(list)
+    def _blame(self, proposal: Proposal, difference: Difference) -> None:
+        """Refuse the cure, or keep the cuts, with which the difference first shows."""
+        groups: dict[object, list[ImportKey]] = defaultdict(list)
         for key in proposal.cuts:  # Each run takes a while, so a library is judged as one.
-            parts[key if self.graph.is_own(key.holder) else package_of(key.holder)].append(key)
-        groups, cures = list(parts.values()), sorted(proposal.cures)
+            groups[key if self.graph.is_own(key.holder) else package_of(key.holder)].append(key)
 
-        def is_bad_with(cuts: list[ImportKey], some_cures: list[Cure]) -> bool:
-            some = self._proposal(self.selector.select(self.keeps, cuts), frozenset(some_cures))
-            return is_bad(self._run_lean(some, describe=describe))
+        def run_with(some: Sequence[Cure | list[ImportKey]]) -> WorkerRun:
+            cures = frozenset(part for part in some if isinstance(part, str))
+            cuts = [key for part in some if isinstance(part, list) for key in part]
+            smaller = self._proposal(self.selector.select(self.keeps, cuts), cures)
+            return self._run_lean(smaller, describe=difference.is_in_state)
 
-        def is_bad_with_groups(count: int) -> bool:
-            return is_bad_with([key for group in groups[:count] for key in group], cures)
-
-        # It is known to be bad with all of them, so that need not be tried again.
-        count = bisect_left(range(0 if cures else 1, len(groups)), True, key=is_bad_with_groups)
-        count += 0 if cures else 1
-        for key in groups[count - 1] if count else ():
-            self._keep(key, f"without it, {outcome}")
-        if not count:
-            at = bisect_left(range(1, len(cures)), True, key=lambda n: is_bad_with([], cures[:n]))
-            self.refused[cures[at]] = f"with it, {outcome}"
+        parts: list[Cure | list[ImportKey]] = [*sorted(proposal.cures), *groups.values()]
+        culprit = find_culprit(difference, parts, run_with)
+        if isinstance(culprit, str):
+            self.refused[culprit] = f"with it, {difference.outcome}"
+        else:
+            for key in culprit:
+                self._keep(key, f"without it, {difference.outcome}")
 
     def _proof(self, selection: Selection, proposal: Proposal, lean: WorkerRun | None) -> Proof:
-        second = self._second or self._run_second()
+        second = self.comparison.second
         results: ResultVerdict | None = "different" if self._has_changed_results else None
         if lean:
             results = compare_results(self.plain, second)
@@ -268,9 +209,3 @@ def _lighter_of(first: WorkerRun, second: WorkerRun) -> WorkerRun:
     boot_seconds = min(first.findings.boot_seconds, second.findings.boot_seconds)
     findings = replace(second.findings, boot_seconds=boot_seconds)
     return replace(second, weight=replace(second.weight, seconds=seconds), findings=findings)
-
-
-class PlainWorkerFailed(Exception):
-    def __init__(self, run: WorkerRun) -> None:
-        errors = [run.findings.error, *(each.error for each in run.findings.results)]
-        self.traceback = next(filter(None, errors), "")

@@ -23,6 +23,7 @@ _SLOTS = (type(vars(_Function)["__code__"]), type(vars(_Function)["__globals__"]
 _SCALARS = frozenset((int, float, bool, complex, bytes, type(None)))
 _STEPS_IN_COMMON = 2
 _BY_MODULE_NAME = frozenset(("modules", "import_module", "__import__"))
+_UNPICKLERS = (("pickle", "load"), ("pickle", "loads"), ("pickle", "Unpickler"), ("torch", "load"))
 _UNKNOWN = ("", 0, "")
 
 
@@ -37,6 +38,9 @@ class Walk:
         self.own_words: "set[str]" = set()
         self.module_names: "set[str]" = set()  # Texts that are the name of a loaded module.
         self.looks_up_modules: "Origin | None" = None
+        self.expected: "set[str]" = set()
+        """The modules that the work looks for, and does not import itself."""
+        self.unpickles = False
         self.stand_ins: "list[Any]" = []
         self.pending: "list[tuple[Any, Origin, bool]]" = []
         self.seen: "dict[object, object]" = {}
@@ -73,6 +77,8 @@ class Walk:
         if self.looks_up_modules:
             for name in self.module_names:
                 self.used.setdefault((name, ""), self.looks_up_modules)
+            if "modules" in self.own_words:
+                self.expected |= self.module_names
         self.read_common_code()
 
     def drain(self) -> None:
@@ -220,6 +226,7 @@ class Walk:
                 "__subclasses__" in self.own_words and kind.__module__ != "builtins"
             ):
                 new = type.__subclasses__(kind)
+                self.expected.update(str(each.__module__) for each in new)
                 self.reach([each for each in new if (id(each), True) not in self.seen], origin)
         return bool(self.pending)
 
@@ -244,12 +251,15 @@ class Walk:
         if "modules" in code.co_names:
             for text in filter(sys.modules.__contains__, texts):
                 self.used.setdefault((text, ""), origin)
+                if text not in code.co_names:
+                    self.expected.add(text)
 
     def enter_own_code(self, code: "Any", scope: "dict[str, Any]", texts: "list[str]") -> None:
         names, file = self.names, code.co_filename
         start = (file, code.co_firstlineno, "")
         for use in names.exact_uses(code, scope, self.authors):
             self.use(use, (file, use.line, ""), is_exact=True)
+            self.note_own_use(use.members, use.name)
         self.reach(texts, start)
         for operation, module, line in names.steps_of(code):
             if operation == "IMPORT_NAME":
@@ -261,6 +271,18 @@ class Walk:
             self.enter_module(scope, start)
         elif "modules" in code.co_names and self.goes_through_modules(code):
             self.module_names.update(sys.modules)
+
+    def note_own_use(self, members: "dict[str, Any]", name: str) -> None:
+        """Note the two uses that rely on an import which the code does not name."""
+        value, part = members.get(name), f"{members.get('__name__')}.{name}"
+        if value is None:
+            return
+        # `package.part` is there only if someone imports it, unless the package does on demand.
+        if sys.modules.get(part) is value and "__getattr__" not in members:
+            self.expected.add(part)
+        for module, reader in _UNPICKLERS:
+            if self.names.members_of(sys.modules.get(module)).get(reader) is value:
+                self.unpickles = True
 
     def goes_through_modules(self, code: "Any") -> bool:
         """True if it uses `sys.modules` other than to look up one name."""
@@ -340,6 +362,8 @@ class Walk:
             "read": [f"{module}:{name}" for module, name in self.read],
             "words": sorted(self.words),
             "own_words": sorted(self.own_words),
+            "expected": sorted(self.expected),
+            "unpickles": self.unpickles,
         }
 
 

@@ -167,6 +167,15 @@ class StateProbe:
         return fills
 
 
+def import_all(names: "list[str]") -> None:
+    """A module that cannot load alone cannot load while the worker works either."""
+    for name in names:
+        try:
+            __import__(name)
+        except Exception:
+            continue
+
+
 def _is(argument: object, *names: str) -> bool:
     return type(argument) is str and argument in names
 
