@@ -38,6 +38,9 @@ from importweight.probe import kinds
 _MOST_RESULTS = 32
 # How long a trial worker may go without a result. A plain process may never send one.
 _QUIET_PROCESS_SECONDS, _LONG_TASK_SECONDS = 5.0, 30.0
+# A trial worker imports what the parent did, and is watched meanwhile. On a slow machine, it may
+# take this many times as long as the parent took to reach its first workers.
+_SLOWER_THAN_PARENT = 6
 
 Kind = TypeVar("Kind", bound=Message)
 
@@ -70,6 +73,8 @@ class HeldJob:
         self._places_taken = 0
         self._tickets: Counter[int] = Counter()
         self._setting: JobSetting | None = None
+        self._began = time.monotonic()
+        self._worker_timeout = command.timeout
 
     @property
     def output(self) -> str:
@@ -85,6 +90,9 @@ class HeldJob:
             return self.has_waiting_place() or self._has_stopped()
 
         self._wait(is_decided, patience)
+        if self._worker_timeout and not self._places_taken:
+            parent_seconds = time.monotonic() - self._began
+            self._worker_timeout = max(self._worker_timeout, parent_seconds * _SLOWER_THAN_PARENT)
         for place in self.received(Place)[self._places_taken :]:
             self._places_taken += 1
             return place
@@ -152,7 +160,7 @@ class HeldJob:
 
         try:
             self._wait(
-                lambda: bool(last_word()) or any(map(_is_dead, pids())), self.command.timeout
+                lambda: bool(last_word()) or any(map(_is_dead, pids())), self._worker_timeout
             )
         finally:
             for pid in pids():
