@@ -79,6 +79,7 @@ def made_by(trace, runtime, version):
 @pytest.mark.parametrize(
     ("runtime", "version", "default", "most"),
     [
+        ("multiprocessing.pool", "3.7.9", 128, 999),
         ("multiprocessing.pool", "3.9.1", 128, 60),
         ("multiprocessing.pool", "3.12.1", 128, 61),
         ("multiprocessing.pool", "3.13.0", 6, 999),

@@ -32,7 +32,8 @@ def weigh_job(command: Command, options: Options) -> tuple[Report, Trace]:
     if timeout is None and command.results is not None:
         timeout = settings.timeout or DEFAULT_TIMEOUT
     check_trace_destination(options.save)
-    command = replace(command, timeout=timeout, limit=question.limit)
+    probe_settings = {**command.settings, "files": _rule_for_files(command.results)}
+    command = replace(command, timeout=timeout, limit=question.limit, settings=probe_settings)
     with watching() as watcher:
         outcome = capture(command, watcher)
         trace = _with_preload_trial(outcome.trace, command, watcher)
@@ -53,6 +54,13 @@ def fix_command(trace: Trace, saved: Path | None) -> str:
     script = relative_path(Path(target.root, target.file or ""), Path.cwd())
     options = Options(None if target.module else script, target.module, target.args)
     return replace(options, python=trace.python.executable).command_line("fix")
+
+
+def _rule_for_files(results: int | None) -> str:
+    """A job that trains is the user's real one, so what it writes from then on must stay."""
+    if results is None:
+        return "keep"
+    return "put-back" if results == 1 else "keep-from-training"
 
 
 def _settings_of(command: Command) -> Settings:

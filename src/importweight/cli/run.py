@@ -40,7 +40,7 @@ def app(
         raise UsageError(f"{misplaced[0]} is no option. The job follows `--`, as in `{EXAMPLE}`.")
     words = options.args or tuple(misplaced or ())
     most = _read_results(results)
-    job = Command(words, method, most, settings={"files": _rule_for_files(most)})
+    job = Command(words, method, most)
     if most not in (1, None):
         print("The job will train. Files that it writes from then on stay.", file=sys.stderr)
     report, trace = weigh_job(job, options)
@@ -53,13 +53,6 @@ def app(
         form,
     )
     finish(report.complete)
-
-
-def _rule_for_files(results: int | None) -> str:
-    """A job that trains is the user's real one."""
-    if results is None:
-        return "keep"
-    return "put-back" if results == 1 else "keep-from-training"
 
 
 def _read_results(text: str) -> int | None:

@@ -6,6 +6,7 @@ from importweight.findings.detectors import (
     copy_on_read,
     deferrable_import,
     descriptor_limit,
+    device_tensor,
     forkserver_preload,
     inherited_handle,
     large_payload,
@@ -48,6 +49,7 @@ from importweight.plan.planner import MIN_SAVING, Planner, Rules
 _CATALOGUE = (
     large_payload,
     unpicklable,
+    device_tensor,
     missing_in_worker,
     descriptor_limit,
     sender_gone,

@@ -4,6 +4,7 @@ from collections.abc import Sequence
 
 from importweight.model.live import UnseenLoader
 from importweight.model.report import Projection
+from importweight.model.sizes import MIB
 from importweight.model.trace import Trace
 from importweight.wording import count, format_apart, format_size, place, series
 
@@ -46,13 +47,19 @@ def describe_total(projection: Projection) -> str:
     """How the total adds up."""
     ranks, parent = projection.ranks, format_size(projection.parent_bytes)
     workers = ranks * projection.workers
-    parts = [f"{workers:,} × {format_size(projection.worker_bytes)} for the workers"]
+    # A worker that could not be started has only its payload to show, and often not that.
+    is_unweighed = workers and projection.verdict == "unknown" and projection.worker_bytes < MIB
+    parts = []
+    if not is_unweighed:
+        parts.append(f"{workers:,} × {format_size(projection.worker_bytes)} for the workers")
     if ranks == 1:
         parts.append(f"{parent} for the parent")
     else:
         parts.append(f"{ranks:,} × {parent} for the ranks")
     if projection.shared_bytes:
         parts.append(f"{format_size(projection.shared_bytes)} shared")
+    if is_unweighed:
+        return f"That is {series(parts)}. The workers could not be weighed."
     return f"That is {series(parts)}."
 
 

@@ -195,6 +195,7 @@ class Group(Struct, frozen=True, kw_only=True):
 FaultKind = Literal[
     "large-payload",
     "unpicklable",
+    "device-tensor",
     "descriptor-limit",
     "sender-gone",
     "missing-in-worker",

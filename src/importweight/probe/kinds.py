@@ -61,6 +61,10 @@ def _loader_task(number: int, indices: object) -> object:
     return number, indices
 
 
+def _never(release: "tuple[int, ...]") -> bool:
+    return False
+
+
 class WorkerKind:
     """One row of the table."""
 
@@ -80,7 +84,12 @@ class WorkerKind:
         runtime: str = "",
         imports_script: bool = True,
         has_own_pickler: bool = False,
+        shown_by: str = "",
+        counts_all_cpus: "Callable[[tuple[int, ...]], bool]" = _never,
+        is_limited_on_windows: "Callable[[tuple[int, ...]], bool]" = _never,
+        limits_its_default: bool = False,
     ) -> None:
+        # For a pool with a `runtime`, this is also the name of the class that the user calls.
         self.name = name
         self.role = role
         # What such a Process runs, as `package:name`. It may be defined anywhere in the package.
@@ -105,6 +114,14 @@ class WorkerKind:
         self.imports_script = imports_script
         # True if its results go through a pickler that copies tensors and takes nearly anything.
         self.has_own_pickler = has_own_pickler
+        # The module that stands for this kind among the entries that are found in the source.
+        self.shown_by = shown_by or runtime
+        # For a Python release: does its default count even the CPUs that the job may not run on?
+        self.counts_all_cpus = counts_all_cpus
+        # For a Python release: does it wait for all its workers in one call, which Windows limits?
+        self.is_limited_on_windows = is_limited_on_windows
+        # True if its default stays within that limit. Otherwise it fails on a large machine.
+        self.limits_its_default = limits_its_default
 
 
 PLAIN_PROCESS = WorkerKind("Process", PROCESS)
@@ -149,6 +166,9 @@ KINDS = (
         count_argument="processes",
         count_attribute="_processes",
         runtime="multiprocessing.pool",
+        counts_all_cpus=lambda release: release < (3, 13),
+        # Before 3.8 it polls its workers, and from 3.13 it waits for them in batches.
+        is_limited_on_windows=lambda release: (3, 8) <= release < (3, 13),
     ),
     WorkerKind(
         "ProcessPoolExecutor",
@@ -160,6 +180,9 @@ KINDS = (
         count_argument="max_workers",
         count_attribute="_max_workers",
         runtime="concurrent.futures.process",
+        counts_all_cpus=lambda release: release < (3, 13),
+        is_limited_on_windows=lambda release: True,
+        limits_its_default=True,
     ),
     WorkerKind(
         "joblib",
@@ -172,6 +195,9 @@ KINDS = (
         count_attribute="_max_workers",
         imports_script=False,
         has_own_pickler=True,
+        shown_by="joblib",
+        is_limited_on_windows=lambda release: True,
+        limits_its_default=True,
     ),
     WorkerKind(
         "Manager",

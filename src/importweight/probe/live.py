@@ -20,22 +20,7 @@ def main(probe: "Any") -> None:
     beyond_trials = () if live.is_trial else ("servers", "launches", "pace")
     for name in ("parent", "worker", "transfer", *beyond_trials):
         getattr(probe, name).install(live)
-    if probe.settings["files"] == "keep-from-training":
-        _keep_files_from_training(live)
     live.watch_loading()
-
-
-def _keep_files_from_training(live: "Live") -> None:
-    """The job can take a training step once a worker that prepares no data has sent a result."""
-
-    def probed(worker: "Any", *args: "Any", **kwargs: "Any") -> "Any":
-        is_sent = deliver(worker, *args, **kwargs)
-        if is_sent and worker.most_results:
-            journal.stop()
-        return is_sent
-
-    journal = live.probe.journal.Journal(live.probe.directory)
-    deliver = live.wrap(live.probe.worker.WatchedWorker, "deliver", probed)
 
 
 class Live:

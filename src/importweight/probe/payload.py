@@ -12,6 +12,8 @@ _COPIES_WHILE_PICKLING = 3
 _SPARE_DESCRIPTORS = 64
 _FORK_SERVER_DESCRIPTORS = 250
 _CASES = (("fork context", "context"), ("through inheritance", "inherited"))
+# How torch ends its error for a storage that it cannot move to shared memory.
+_CANNOT_SHARE = "_: only available on CPU"
 _DEEPEST, _MOST_LABELS, _MOST_ITEMS = 200, 20000, 32
 
 
@@ -188,8 +190,9 @@ def dump(
         scales.report(None)
         raise
     except Exception as error:
+        kind = "device-tensor" if _CANNOT_SHARE in str(error) else "unpicklable"
         case = next((case for words, case in _CASES if words in str(error)), "")
-        live.fault("unpicklable", _name(scales.last), "", scales.path, case, factory.number)
+        live.fault(kind, _name(scales.last), "", scales.path, case, factory.number)
         raise
     if scales.overflowed:
         scales.stop("descriptor-limit")

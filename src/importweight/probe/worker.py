@@ -170,7 +170,12 @@ class WatchedWorker:
             self.report("held" if last else "running")
         if last and not self.keeps_back:
             live.hold()
-        return not self.keeps_back
+        if self.keeps_back:
+            return False
+        if self.most_results and live.probe.settings["files"] == "keep-from-training":
+            # With this result the job can take a training step, and what it writes then must stay.
+            live.probe.journal.Journal(live.probe.directory).stop()
+        return True
 
     def is_reading_due(self) -> bool:
         """A job that runs to its end must not be slowed by a reading at every result."""

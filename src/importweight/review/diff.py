@@ -12,8 +12,8 @@ from importweight.model.cost import Cost, Metric
 from importweight.model.diff import NOTABLE_CHANGE, Diff, PackageChange, Side
 from importweight.model.facts import ImportLine, Statement
 from importweight.model.trace import SCRIPT, Trace
-from importweight.review.grouping import find_head, origin_of
-from importweight.review.naming import short_path
+from importweight.review.grouping import find_head, find_origins
+from importweight.review.naming import ShortPaths
 
 
 def shared_metric(old: Trace, new: Trace, wanted: Metric | None) -> Metric:
@@ -65,6 +65,9 @@ class _Contents:
 
     def __init__(self, trace: Trace) -> None:
         self.trace = trace
+        self.paths = ShortPaths(trace)
+        self.origins = find_origins(trace)
+        self.sources = {source.file: source for source in trace.sources}
         self.packages: dict[str, list[int]] = defaultdict(list)
         for node, module in enumerate(trace.modules):  # The script is one, whatever its name.
             self.packages[module.name.partition(".")[0]].append(node)
@@ -82,6 +85,13 @@ class _Contents:
     def cost(self, name: str) -> Cost:
         modules = self.trace.modules
         return self.trace.worker.total(modules[node].own for node in self.packages.get(name, ()))
+
+    def statement_at(self, file: str | None, line: int | None) -> str | None:
+        source = self.sources.get(file or "")
+        if not (source and line):
+            return None
+        both: list[ImportLine | Statement] = [*source.imports, *source.statements]
+        return next((each.text for each in both if each.line <= line <= each.end_line), None)
 
 
 def _describe(
@@ -107,10 +117,10 @@ def _describe(
         new_version=now.versions.get(name) if now.has(name) else None,
         file=file,
         line=line,
-        statement=_statement(trace, file, line),
+        statement=side.statement_at(file, line),
         through=tuple(through),
-        origin=origin_of(trace, path[-1]),
-        chain=tuple(replace(k, file=short_path(trace, k.file)) for k in chain_to(trace, path[-1])),
+        origin=side.origins[path[-1]],
+        chain=side.paths.in_chain(chain_to(trace, path[-1])),
         line_differs=differs,
     )
 
@@ -128,14 +138,6 @@ def _culprit(trace: Trace, path: list[int], other: _Contents) -> tuple[int | Non
                 return at, True
             last = at
     return last, False
-
-
-def _statement(trace: Trace, file: str | None, line: int | None) -> str | None:
-    for source in trace.sources:
-        if source.file == file and line:
-            both: list[ImportLine | Statement] = [*source.imports, *source.statements]
-            return next((each.text for each in both if each.line <= line <= each.end_line), None)
-    return None
 
 
 def _side(trace: Trace, question: Question) -> Side:

@@ -43,14 +43,19 @@ class Grouping:
         return way
 
 
-def origin_of(trace: Trace, node: int) -> Origin:
-    while (module := trace.modules[node]).parent >= 0 and module.name != SCRIPT:
-        node = module.parent
-    if module.name == SCRIPT:
-        return "script"
-    if module.parent == INTERPRETER:
-        return "interpreter" if trace.start_method == "spawn" else "fork"
-    return "entries" if module.parent == ENTRIES else "work"
+def find_origins(trace: Trace) -> list[Origin]:
+    """What led to each module in the end. Its first importer comes earlier, and has the same."""
+    origins: list[Origin] = []
+    for module in trace.modules:
+        if module.name == SCRIPT:
+            origins.append("script")
+        elif module.parent >= 0:
+            origins.append(origins[module.parent])
+        elif module.parent == INTERPRETER:
+            origins.append("interpreter" if trace.start_method == "spawn" else "fork")
+        else:
+            origins.append("entries" if module.parent == ENTRIES else "work")
+    return origins
 
 
 def is_within(name: str, package: str) -> bool:

@@ -2,8 +2,12 @@
 
 import difflib
 import re
+from collections.abc import Iterable
+
+from msgspec.structs import replace
 
 from importweight.model.errors import UsageError
+from importweight.model.report import Link
 from importweight.model.trace import SCRIPT, Module, Trace
 from importweight.review.grouping import is_within
 from importweight.wording import plain_distribution, series
@@ -57,9 +61,23 @@ def require_loaded(trace: Trace, typed: str, option: str) -> str:
     raise UsageError(f"{option} {typed}: the worker {reached} that. {hint}")
 
 
-def short_path(trace: Trace, file: str | None) -> str | None:
-    module = next((each for each in trace.modules if each.file == file), None)
-    return short_path_of(trace, module) if module else file
+class ShortPaths:
+    """The short form of each file in a trace, worked out once however many chains name it."""
+
+    def __init__(self, trace: Trace) -> None:
+        self._trace = trace
+        # Where several modules share a file, the first one speaks for it.
+        self._modules = {module.file: module for module in reversed(trace.modules)}
+        self._known: dict[str | None, str | None] = {}
+
+    def of(self, file: str | None) -> str | None:
+        if file not in self._known:
+            module = self._modules.get(file)
+            self._known[file] = short_path_of(self._trace, module) if module else file
+        return self._known[file]
+
+    def in_chain(self, chain: Iterable[Link]) -> tuple[Link, ...]:
+        return tuple(replace(link, file=self.of(link.file)) for link in chain)
 
 
 def short_path_of(trace: Trace, module: Module) -> str | None:

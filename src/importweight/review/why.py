@@ -13,8 +13,8 @@ from importweight.model.cost import Metric
 from importweight.model.report import Link
 from importweight.model.trace import SCRIPT, Frame, Trace
 from importweight.model.why import Removal, Route, Why
-from importweight.review.grouping import is_within, origin_of
-from importweight.review.naming import find_similar, modules_within, resolve, short_path
+from importweight.review.grouping import find_origins, is_within
+from importweight.review.naming import ShortPaths, find_similar, modules_within, resolve
 
 Site = ImportNode | StatementNode
 
@@ -47,11 +47,8 @@ def explain_module(graph: Graph, typed: str, metric: Metric) -> Why:
     outermost = _removal(graph, targets, in_script)
     return replace(
         answer,
-        origin=origin_of(trace, min(targets)),
-        chain=tuple(
-            replace(link, file=short_path(trace, link.file))
-            for link in chain_to(trace, min(targets))
-        ),
+        origin=find_origins(trace)[min(targets)],
+        chain=search.paths.in_chain(chain_to(trace, min(targets))),
         routes=tuple(routes.values()),
         must_go=nearest,
         must_go_in_script=None if outermost == nearest else outermost,
@@ -65,6 +62,7 @@ class Search:
     def __init__(self, graph: Graph, targets: set[int]) -> None:
         self.graph = graph
         self.targets = targets
+        self.paths = ShortPaths(graph.trace)
         sites: list[Site] = [*graph.lines.values(), *graph.steps.values()]
         self.sites = {node: site for site in sites for node in _nodes(site)}
         self._searches: dict[frozenset[int], dict[int, int]] = {}
@@ -130,7 +128,7 @@ class Search:
             if site:
                 yield Link(name, site.source.file, site.facts.line)
             elif importer is not None and (importer, node) in self._edge_lines:
-                file = short_path(trace, trace.modules[importer].file)
+                file = self.paths.of(trace.modules[importer].file)
                 yield Link(name, file, self._edge_lines[importer, node] or None)
             else:
                 yield Link(name, None, None)

@@ -200,3 +200,20 @@ def test_lean_is_the_cure_only_for_a_payload_of_arrays(project, data, can_be_sha
     project.write(train="import numpy\n" + sending(f"Holder(data={data})"))
     message = finding(run(project, *SPAWN), "large-payload")["message"]
     assert ("importweight lean --write --" in message) == can_be_shared
+
+
+@pytest.mark.parametrize(
+    ("error", "code"),
+    [
+        ("_share_filename_: only available on CPU", "device-tensor"),
+        ("this codec is only available on CPU", "unpicklable"),
+    ],
+)
+def test_a_tensor_on_a_device_is_named_as_explain_names_it(project, error, code):
+    tensor = f"class Tensor:\n    def __reduce__(self): raise RuntimeError({error!r})"
+    body = "p = mp.Process(target=use, args=[Holder(mean=Tensor())]); p.start(); p.join()"
+    project.write(train=script(body, f"{HOLDER}\n{tensor}"))
+    report = run(project, *SPAWN, "--save", "job.json", status=3)
+    assert [each["code"] for each in report["findings"]] == [code]
+    assert "dataset.mean holds" in finding(report, code)["message"]
+    assert "for the parent. The workers could not be weighed." in project.run("job.json").flat

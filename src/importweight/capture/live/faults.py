@@ -33,6 +33,7 @@ _MISSING_MODULE = re.compile(r"^ModuleNotFoundError: No module named '([\w.]+)'"
 _STOPS: dict[FaultKind, str] = {
     "large-payload": "Stopped before the parent pickled a payload too large to send.",
     "unpicklable": "What travels to or from the workers cannot be pickled.",
+    "device-tensor": "A tensor that is not on the CPU cannot be sent to the workers.",
     "descriptor-limit": "Stopped where the job would run out of file descriptors.",
     "sender-gone": "A worker ends before its tensors have been received.",
     "missing-in-worker": "A worker cannot find a name that its parent has.",

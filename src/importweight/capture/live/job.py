@@ -32,10 +32,11 @@ from importweight.capture.watcher import Outcome, Watcher
 from importweight.config.request import find_root
 from importweight.model.cost import Cost
 from importweight.model.errors import UsageError
-from importweight.model.live import Group, Job
+from importweight.model.live import Group, Job, UnseenLoader
 from importweight.model.trace import SCRIPT, Distribution, Entry, Frame, Target, Trace
 from importweight.probe import kinds
 from importweight.source.descriptions import with_sources
+from importweight.source.entries.names import Resolver
 from importweight.source.entries.search import find_entries
 from importweight.source.parsing import Parsed
 
@@ -203,8 +204,11 @@ class _Builder:
             unknown = most_at_once(find_unknown_children(roster))[::ranks]
             alive = [groups.mean_cost([groups.seen_weight(e, e.last)], self.like) for e in unknown]
         is_stopped = self.run.ending.reason == "done"
+        unseen: tuple[UnseenLoader, ...] = ()
         if is_stopped:
             alive += self._joining_workers(costs)
+            names = Resolver(self.project, self.main)
+            unseen = find_unseen_loaders(roster, names, self.files, self.locate)
         weights = [Sample(each.size("private"), each.size("commit")) for each in alive]
         return Job(
             ranks=ranks,
@@ -216,9 +220,7 @@ class _Builder:
             groups=tuple(summaries),
             stopped_early=is_stopped,
             shared_memory_bytes=monitor.shared_memory,
-            unseen_loaders=find_unseen_loaders(roster, self.files, self.locate)
-            if is_stopped
-            else (),
+            unseen_loaders=unseen,
             has_new_default=self._has_new_default(summaries),
         )
 

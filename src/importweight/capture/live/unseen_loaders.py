@@ -1,13 +1,16 @@
 """The loaders that had started no workers when a job was stopped."""
 
-import ast
 from collections.abc import Iterator
 
 from importweight.capture.live.faults import Locate
 from importweight.capture.live.processes import Process, WorkerFactory
 from importweight.capture.live.roster import Roster
 from importweight.model.live import UnseenLoader
-from importweight.source.parsing import Parsed, last_name
+from importweight.model.trace import Frame
+from importweight.probe.kinds import MANAGER
+from importweight.source.entries.loader_calls import find_loader_calls
+from importweight.source.entries.names import Resolver
+from importweight.source.parsing import Parsed
 
 
 def find_joining_loaders(parent: Process) -> list[WorkerFactory]:
@@ -32,28 +35,48 @@ def find_joining_loaders(parent: Process) -> list[WorkerFactory]:
 
 
 def find_unseen_loaders(
-    roster: Roster, files: list[Parsed], locate: Locate
+    roster: Roster, names: Resolver, files: list[Parsed], locate: Locate
 ) -> tuple[UnseenLoader, ...]:
     """Those that were made and not used, and those that the loaded `files` would make later."""
-    factories = [each for process in roster.processes for each in process.factories.values()]
-    made = [(each, locate(each.frames)) for each in factories if each.loader_workers is not None]
-    joining = {each for process in roster.processes for each in find_joining_loaders(process)}
     found = []
-    for factory, place in made:
-        if _is_waiting(factory):
-            counted = (factory.loader_workers or 0) if factory in joining else 0
-            file, line = (place.file, place.line) if place else (None, None)
-            found.append(UnseenLoader(file, line, counted))
-    lines = {(place.file, place.line) for _, place in made if place}
+    made_at = set()
+    for process in roster.processes:
+        joining = find_joining_loaders(process)
+        for factory in process.factories.values():
+            if factory.loader_workers is None:
+                continue
+            place = locate(factory.frames)
+            made_at.add(place)
+            if _is_waiting(factory):
+                counted = factory.loader_workers if factory in joining else 0
+                found.append(_unseen_at(place, counted))
     for parsed in files:
-        for call in _loader_calls(parsed):
-            span = range(call.lineno, (call.end_lineno or call.lineno) + 1)
-            if lines.isdisjoint((parsed.file, line) for line in span):
-                found.append(UnseenLoader(parsed.file, call.lineno))
-    children = [child for child in roster.children() if child.factory.kind != "Manager"]
-    if not found and children and all(child.purpose for child in children):
-        found.append(UnseenLoader())
+        found += _not_yet_made(names, parsed, made_at)
+    if not found and _has_only_prepared(roster):
+        found.append(UnseenLoader())  # The real work is still to come, and we cannot say where.
     return tuple(dict.fromkeys(found))
+
+
+def _unseen_at(place: Frame | None, counted_workers: int) -> UnseenLoader:
+    if place is None:
+        return UnseenLoader(None, None, counted_workers)
+    return UnseenLoader(place.file, place.line, counted_workers)
+
+
+def _not_yet_made(
+    names: Resolver, parsed: Parsed, made_at: set[Frame | None]
+) -> Iterator[UnseenLoader]:
+    made_lines = {place.line for place in made_at if place and place.file == parsed.file}
+    for call in find_loader_calls(names, parsed):
+        # Which line of a long call its frame names depends on the version of Python.
+        if made_lines.isdisjoint(range(call.lineno, (call.end_lineno or call.lineno) + 1)):
+            yield UnseenLoader(parsed.file, call.lineno)
+
+
+def _has_only_prepared(roster: Roster) -> bool:
+    """True if every worker so far prepared data or ran a sanity check."""
+    workers = [child for child in roster.children() if child.factory.row.role != MANAGER]
+    return bool(workers) and all(worker.purpose for worker in workers)
 
 
 def _is_running(factory: WorkerFactory) -> bool:
@@ -75,12 +98,3 @@ def _was_replaced(loader: WorkerFactory) -> bool:
 
 def _is_made_by_a_library(loader: WorkerFactory) -> bool:
     return any("site-packages" in frame.file for frame in loader.frames[-1:])
-
-
-def _loader_calls(parsed: Parsed) -> Iterator[ast.Call]:
-    """Those that may ask for workers."""
-    for node in ast.walk(parsed.tree) if "DataLoader" in parsed.text else ():
-        if isinstance(node, ast.Call) and last_name(node.func).endswith("DataLoader"):
-            counts = (each.value for each in node.keywords if each.arg in ("num_workers", None))
-            if any(not isinstance(each, ast.Constant) or each.value for each in counts):
-                yield node

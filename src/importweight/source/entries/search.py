@@ -9,6 +9,7 @@ from msgspec.structs import replace
 
 from importweight.model.live import Fault
 from importweight.model.trace import DATA_LOADER, Doubt, Entry, Frame
+from importweight.probe.kinds import KINDS, POOL
 from importweight.source.entries.hidden import (
     configured_names,
     datasets_in,
@@ -37,6 +38,7 @@ _TELLING_WORDS = (
         "imap",
     ),
     *("starmap", "process_map", "Trainer", "workers", "n_jobs", "num_proc", *_BY_NAME),
+    *(kind.name for kind in KINDS if kind.role == POOL and kind.runtime),
 )
 
 
