@@ -90,10 +90,21 @@ class LeanGroup(Struct, frozen=True, kw_only=True):
     """On another system: an estimate of what `threads` saves a worker on Windows with 16 CPUs."""
     writable_array_bytes: int = 0
     """Shared arrays that Windows charges to each worker, because they can be written."""
-    count_setting: str = ""
-    """How the user's code spells the number of these workers, such as `num_workers`."""
-    count_file: str | None = None
-    count_line: int | None = None
+
+
+class CountEdit(Struct, frozen=True):
+    """A lower number of workers."""
+
+    setting: str | None
+    """As the user writes it, such as `workers=1` or `--jobs 1`. Null if it was not found."""
+    number: int
+    file: str | None
+    line: int | None
+    """With `file`, where to write it. Both are null for the command line."""
+    ends_persistence: bool = False
+    """True if `persistent_workers` must go too, which torch refuses without workers."""
+    needs_new_trial: bool = False
+    """True if the edit changes code that workers run at import, which outdates the trial."""
 
 
 class LeanProjection(Struct, frozen=True):
@@ -126,6 +137,8 @@ class LeanReport(Struct, frozen=True, kw_only=True):
     kept: tuple[KeptImport, ...] = ()
     groups: tuple[LeanGroup, ...] = ()
     projection: LeanProjection | None = None
+    fewer_workers: tuple[CountEdit, ...] = ()
+    """If the job does not fit, the settings with which it would."""
     is_worth_writing: bool = False
     starts: int = 1
     """How often the job was started."""

@@ -4,7 +4,8 @@ from collections import defaultdict
 from collections.abc import Iterator
 from itertools import pairwise
 
-from importweight.app.search.search import Proof
+from importweight.app.lean.handing_over import HandOvers
+from importweight.app.lean.places import TriedPlace
 from importweight.graph.needs import Node
 from importweight.model.cost import Cost
 from importweight.model.experiment import Global, ImportKey, WorkUse
@@ -13,6 +14,7 @@ from importweight.model.sizes import MIB
 from importweight.model.trace import SCRIPT
 from importweight.plan.cuts import Keep
 from importweight.plan.lost_writes import package_of
+from importweight.probe import kinds
 from importweight.source.import_sites import ImportSite
 from importweight.source.project import Project
 from importweight.wording import place
@@ -23,10 +25,12 @@ _INTERPRETER = "Python"
 
 
 class Explainer:
-    def __init__(self, proof: Proof, project: Project, script: str, kind: str) -> None:
-        self.proof, self.project, self.script, self.kind = proof, project, script, kind
+    def __init__(self, tried: TriedPlace, project: Project) -> None:
+        self.proof = proof = tried.proof
+        self.tried, self.project, self.script = tried, project, tried.place.script
         self.selector, self.graph = proof.selector, proof.selector.graph
         self.held = proof.selection.held
+        self.hand_overs = HandOvers(tried, project)
 
     def size(self, cost: Cost) -> int:
         return cost.size(self.selector.metric)
@@ -128,7 +132,7 @@ class Explainer:
     def _part(self, package: str, cost: Cost, entrance: str) -> RemainingPart:
         name, cause = self._name(package), self.held.causes.get(entrance)
         if package == package_of(self.selector.runs):
-            return RemainingPart(name, cost, None, None, f"every {self.kind} worker needs it")
+            return self._runner_part(name, cost)
         if isinstance(cause, Keep):
             site = self._import_behind(cause.nodes[-1])
             file, line = cause.file, cause.line
@@ -141,7 +145,7 @@ class Explainer:
             return RemainingPart(name, cost, file, cause.line, "the work uses it")
         if isinstance(cause, WorkUse) and cause.sent:
             role, _, sent = cause.sent.partition("=")
-            return RemainingPart(name, cost, None, None, f"the worker's {role} holds {sent}")
+            return self.hand_overs.part(name, cost, role, sent)
         for module, line in self._uses_at_import(entrance):
             remedy = "If only the parent needs that line, move it into the function that does."
             return RemainingPart(
@@ -152,6 +156,16 @@ class Explainer:
                 name, cost, self._file(entrance), None, "its own top level holds that"
             )
         return RemainingPart(name, cost, None, None, "the work uses it")
+
+    def _runner_part(self, name: str, cost: Cost) -> RemainingPart:
+        """The library whose function the worker runs."""
+        tried = self.tried
+        if tried.workers.kind != kinds.PROCESS:
+            return RemainingPart(
+                name, cost, None, None, f"every {tried.place.kind} worker needs it"
+            )
+        file, line = (tried.where.file, tried.where.line) if tried.where else (None, None)
+        return RemainingPart(name, cost, file, line, f"the worker runs {tried.place.runs}")
 
     def _uses_at_import(self, entrance: str) -> Iterator[tuple[str, int]]:
         """The user's lines that lead to that module, the nearest first."""
@@ -170,4 +184,6 @@ class Explainer:
         """A library's file goes by its place in the library."""
         if self.graph.is_own(module):
             return self.graph.modules[module].file or module
-        return f"{module.replace('.', '/')}/__init__.py"
+        path = self.graph.path(module)
+        is_package = path is None or path.name == "__init__.py"
+        return module.replace(".", "/") + ("/__init__.py" if is_package else ".py")

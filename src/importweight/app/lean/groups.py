@@ -9,15 +9,14 @@ from importweight.app.lean.places import TriedPlace
 from importweight.capture.thread_pools import pool_kind
 from importweight.model.cost import Cost
 from importweight.model.lean import Cure, LeanGroup, TriedCure
-from importweight.model.sizes import KIB, MIB
+from importweight.model.sizes import KIB
+from importweight.plan.lean_estimate import THREAD_BYTES
 from importweight.probe import kinds
 from importweight.source.project import Project
 
 # Past this much, a parent waits for each worker to read its work. With its buffers, the pipe of
 # 4 KiB on Windows takes a little more than that.
 _PIPE_BYTES = 9 * KIB if sys.platform == "win32" else 64 * KIB
-# What a thread of OpenBLAS commits on Windows: a buffer of 32 MiB, and its stack.
-_WINDOWS_THREAD_BYTES = 35 * MIB
 DESKTOP_CPUS = 16
 
 
@@ -31,12 +30,14 @@ def describe_group(tried: TriedPlace, project: Project, cpus: int, is_lasting: b
         after = after if "data" in cures else before
     is_serial = tried.payload.size + array_bytes > _PIPE_BYTES
     boot_before, boot_after = proof.plain.findings.boot_seconds, proof.lean.findings.boot_seconds
+    if not tried.workers.cuts:  # Both made the same imports, so any difference is noise.
+        boot_before = boot_after = min(boot_before, boot_after)
     side_by_side = max(count / cpus, 1.0)
     is_still_serial = is_serial and "start" not in cures
     start_after = boot_after * (count if is_still_serial else side_by_side)
     start_saving = boot_after * (count if is_serial else side_by_side) - start_after
     file, line = (tried.where.file, tried.where.line) if tried.where else (None, None)
-    explainer = Explainer(proof, project, place.script, place.kind)
+    explainer = Explainer(tried, project)
     return LeanGroup(
         kind=place.kind,
         file=file,
@@ -56,9 +57,6 @@ def describe_group(tried: TriedPlace, project: Project, cpus: int, is_lasting: b
         parts=tuple(explainer.parts()),
         windows_thread_bytes=_windows_thread_bytes(tried),
         writable_array_bytes=sum(each.size for each in tried.payload.arrays if each.is_writable),
-        count_setting=kinds.kind_named(place.kind).count_argument,
-        count_file=file,
-        count_line=line,
     )
 
 
@@ -113,4 +111,4 @@ def _windows_thread_bytes(tried: TriedPlace) -> int:
     libraries = sum(pool_kind(name) == "openblas" for name in tried.thread_libraries)
     is_loader = tried.workers.kind == kinds.LOADER
     left = 1 if is_loader else max(DESKTOP_CPUS // tried.workers.count, 1)
-    return libraries * (DESKTOP_CPUS - left) * _WINDOWS_THREAD_BYTES
+    return libraries * (DESKTOP_CPUS - left) * THREAD_BYTES

@@ -1,21 +1,19 @@
 """Turn a trial into its report: the whole job, each group, or why nothing could be tried."""
 
 import sys
-from collections.abc import Sequence
 from pathlib import Path
 
 from msgspec import structs
 
+from importweight.app.lean.fitting import fewer_workers, project_job
 from importweight.app.lean.groups import describe_group
 from importweight.app.lean.trial import JobTrial
 from importweight.app.search.search import LEAST_SHARE
 from importweight.capture.interpreter import identify
 from importweight.capture.process.system import system
-from importweight.graph.projection import Question, project
 from importweight.model.cost import Cost, Metric
 from importweight.model.findings import Finding
 from importweight.model.lean import LeanGroup, LeanProjection, LeanReport
-from importweight.model.live import Job
 from importweight.model.trace import Failure
 from importweight.wording import format_size, relative_path
 
@@ -51,6 +49,7 @@ def report_of(trial: JobTrial) -> LeanReport:
         for each in trial.places
     ]
     heaviest = max(groups, key=lambda group: group.count * group.before.size(metric))
+    is_worth_writing = any(_is_worth_it(group, metric) for group in groups)
     return structs.replace(
         report,
         before=heaviest.before,
@@ -60,8 +59,11 @@ def report_of(trial: JobTrial) -> LeanReport:
         skipped=heaviest.skipped,
         kept=heaviest.kept,
         groups=tuple(groups),
-        projection=_projection(trial, groups, metric),
-        is_worth_writing=any(_is_worth_it(group, metric) for group in groups),
+        projection=LeanProjection(
+            project_job(trial, groups, is_lean=False), project_job(trial, groups, is_lean=True)
+        ),
+        fewer_workers=fewer_workers(trial, groups, is_lean=is_worth_writing),
+        is_worth_writing=is_worth_writing,
     )
 
 
@@ -72,35 +74,6 @@ def _is_worth_it(group: LeanGroup, metric: Metric) -> bool:
     saves_memory = sum(each.size(metric) for each in savings) >= least
     saves_time = any(each.seconds >= _WORTH_SECONDS for each in savings)
     return saves_memory or saves_time or group.windows_thread_bytes >= least
-
-
-def alive_at_once(groups: Sequence[LeanGroup], metric: Metric) -> list[LeanGroup]:
-    """The groups that stay alive, and the heaviest of those that come and go."""
-    passing = [group for group in groups if not group.is_lasting]
-    heaviest = max(passing, key=lambda group: group.count * group.before.size(metric), default=None)
-    return [group for group in groups if group.is_lasting or group is heaviest]
-
-
-def _projection(trial: JobTrial, groups: list[LeanGroup], metric: Metric) -> LeanProjection:
-    alive = alive_at_once(groups, metric)
-    count = sum(group.count for group in alive)
-    parents = [each.parent for each in trial.places if each.parent]
-    parent = max(parents, key=lambda cost: cost.size(metric))
-    last = trial.places[-1].proof
-
-    def mean(costs: list[Cost]) -> Cost:
-        sizes = zip(costs, alive, strict=True)
-        totals = [(c.size("private") * g.count, c.size("commit") * g.count) for c, g in sizes]
-        private, commit = (sum(column) // count for column in zip(*totals, strict=True))
-        return Cost(private, commit, 0.0)
-
-    before = Job(trial.ranks, count, parent, mean([group.before for group in alive]))
-    after = structs.replace(before, worker=mean([group.after for group in alive]))
-    question, trace = Question(limit=trial.command.limit), last.plain.trace
-    return LeanProjection(
-        project(structs.replace(trace, job=before), question),
-        project(structs.replace(trace, job=after), question),
-    )
 
 
 def _diagnoses(trial: JobTrial) -> tuple[Finding, ...]:

@@ -38,7 +38,9 @@ def is_standard(members: "dict[str, Any]") -> bool:
 class Authors:
     """Tells whose each module is."""
 
-    def __init__(self, roots: "list[str]") -> None:
+    def __init__(self, roots: "list[str]", opened: str = "") -> None:
+        """In the package `opened`, imports may be skipped in any file."""
+        self.opened = opened
         self.roots = tuple(map(os.path.normcase, roots))
         self.known: "dict[object, str]" = {}
 
@@ -65,7 +67,9 @@ class Authors:
     def may_skip_in(self, members: "dict[str, Any]") -> bool:
         """Imports are skipped in the user's files, and in each `__init__` of a library."""
         author = self.of(members)
-        return author == OWN or (author == LIBRARY and "__path__" in members)
+        if author != LIBRARY:
+            return author == OWN
+        return "__path__" in members or members["__name__"].partition(".")[0] == self.opened
 
 
 class NameUse:

@@ -14,9 +14,9 @@ _WORK = ""
 
 
 class Observer:
-    def __init__(self, job: "Any", tracer: "Any") -> None:
+    def __init__(self, job: "Any", tracer: "Any", opened: str) -> None:
         self.job, self.tracer, self.names = job, tracer, job.part("names")
-        self.authors = self.names.Authors(job.probe.settings["roots"])
+        self.authors = self.names.Authors(job.probe.settings["roots"], opened)
         self.ran: "dict[tuple[str, int, int], tuple[Any, dict[str, Any]]]" = {}
         """Code and its globals, by the importing module, the line there, and the code's id."""
         self.taken: "set[tuple[str, int, str, str]]" = set()

@@ -115,7 +115,7 @@ class Places:
             ticket = job.read(f"start-{os.getpid()}-{number}")
             (place,) = [each for each in list(self.known.values()) if each.name == ticket["place"]]
             process = _copy(place.template)
-            self.local.ticket = dict(ticket, began=time.time())
+            self.local.ticket = dict(ticket, began=time.time(), runs=job.runtime.what_runs(process))
             try:
                 self.trial_workers.append(process._Popen(process))
             except Exception:

@@ -41,15 +41,19 @@ class TrialWorker:
         self.seed()
         self.tracer = self.probe.tracer.Tracer(self.probe)
         self.state = job.part("state").StateProbe(job, self.tracer)
-        self.observer = (
-            job.part("observer").Observer(job, self.tracer) if ticket["observe"] else None
-        )
+        self.observer = self.make_observer() if ticket["observe"] else None
         self.tracer.stream.add("loaded", *sys.modules)
         self.tracer.reading("start", repr(time.time()))
         self.probe.watch.install(self.tracer)
         self.unhook = self.probe.hooks.install(self.probe, self.tracer)
         if ticket["watch"]:
             self.state.watch(**ticket["watch"])
+
+    def make_observer(self) -> "Any":
+        """A library whose own function is all that a Process runs takes the place of a script."""
+        is_process = self.kind.role == self.probe.kinds.PROCESS
+        opened = self.ticket["runs"].partition(".")[0] if is_process else ""
+        return self.job.part("observer").Observer(self.job, self.tracer, opened)
 
     def take_orders(self) -> "Any":
         if not self.kind.imports_script:

@@ -4,9 +4,9 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 
 from importweight.findings.verdict import describe_fit
-from importweight.model.lean import CHOICES_FILE, LEAN_FILE, LeanGroup, LeanProjection, LeanReport
+from importweight.model.lean import CHOICES_FILE, LEAN_FILE, CountEdit, LeanProjection, LeanReport
 from importweight.model.machine import StartMethod
-from importweight.model.report import Projection
+from importweight.probe import kinds
 from importweight.render.blocks import GAP, Block, Heading, Sentence, Unbroken
 from importweight.render.views.lean_group import group_blocks
 from importweight.wording import (
@@ -92,22 +92,27 @@ def _whole_job(report: LeanReport, projection: LeanProjection) -> Iterator[Block
     before, after = projection.before, projection.after
     workers = count(before.workers, "worker")
     job = f"{before.ranks} ranks of {workers}" if before.ranks > 1 else f"The parent and {workers}"
-    need = f"{job} need at least {format_size(before.total_bytes)}"
-    if report.is_worth_writing:
-        need = f"{job} needed at least {format_size(before.total_bytes)}, and lean they need "
-        need += format_size(after.total_bytes)
+    plain, lean = format_size(before.total_bytes), format_size(after.total_bytes)
+    need = f"{job} need at least {plain}"
+    if report.is_worth_writing and lean != plain:
+        need = f"{job} needed at least {plain}, and lean they need {lean}"
     now = after if report.is_worth_writing else before
     limit = _LIMITS[now.limit_source].format(format_size(now.limit_bytes))
     fit = describe_fit(now)
     if now.max_workers > before.max_workers and before.verdict != "fits":
         fit += f" Before, {before.max_workers or 'none'} could."
     yield Sentence(f"{need}. {limit} {fit}", "good" if now.verdict == "fits" else "bad")
+    yield Sentence(_starting(report))
+
+
+def _starting(report: LeanReport) -> str:
     slowest = max(report.groups, key=lambda group: group.start_seconds_before)
-    start = f"They take about {format_seconds(slowest.start_seconds_before)} to start"
-    if report.is_worth_writing:
-        start = f"They took about {format_seconds(slowest.start_seconds_before)} to start, and "
-        start += f"now take {format_seconds(slowest.start_seconds_after)}"
-    yield Sentence(f"{start}. The parent will grow as it trains.")
+    plain, lean = map(format_seconds, (slowest.start_seconds_before, slowest.start_seconds_after))
+    text = f"They take about {plain} to start."
+    if report.is_worth_writing and lean != plain:
+        text = f"They took about {plain} to start, and now take {lean}."
+    trains = any(kinds.kind_named(group.kind).role == kinds.LOADER for group in report.groups)
+    return f"{text} The parent will grow as it trains." if trains else text
 
 
 def _next_step(report: LeanReport, request: LeanOptions) -> Iterator[Block]:
@@ -122,7 +127,7 @@ def _next_step(report: LeanReport, request: LeanOptions) -> Iterator[Block]:
         assert report.projection is not None
         now = report.projection.after if report.is_worth_writing else report.projection.before
         if now.verdict != "fits":
-            yield Sentence(f"Next: {_fewer_workers(report, now)}", "strong")
+            yield Sentence(f"Next: {_fewer_workers(report)}", "strong")
         elif report.written:
             yield Unbroken("Next: ", report.command)
         else:
@@ -167,17 +172,18 @@ def _after_fork(report: LeanReport, request: LeanOptions) -> Iterator[Block]:
     )
 
 
-def _fewer_workers(report: LeanReport, projection: Projection) -> str:
-    """Groups that are alive together often share one setting, so all shrink in proportion."""
-    group = max(report.groups, key=lambda each: each.count * each.after.size(report.metric))
-    number = group.count * projection.max_workers // projection.workers
-    if number == 0 and group.kind not in ("DataLoader", "StatefulDataLoader"):
-        return "free some memory, since not even one worker fits."
-    return f"{_setting(group, number)}, so that the job fits."
+def _fewer_workers(report: LeanReport) -> str:
+    if not report.fewer_workers:
+        return "free some memory, since the job does not fit even with the fewest workers."
+    edits = " and ".join(map(_count_edit, report.fewer_workers))
+    if report.written and any(each.needs_new_trial for each in report.fewer_workers):
+        return f"{edits}, so that the job fits. Workers run that line, so then run this again."
+    return f"{edits}, so that the job fits."
 
 
-def _setting(group: LeanGroup, number: int) -> str:
-    where = f" at {place(group.count_file, group.count_line)}" if group.count_file else ""
-    if group.count_setting:
-        return f"set {group.count_setting}={number}{where}"
-    return f"start {count(number, 'worker')}{where}"
+def _count_edit(edit: CountEdit) -> str:
+    where = f"at {place(edit.file, edit.line)}" if edit.file else "on the command line"
+    if edit.setting is None:
+        return f"start {count(edit.number, 'worker')} {where if edit.file else 'only'}"
+    also = " (with persistent_workers=False)" if edit.ends_persistence else ""
+    return f"set {edit.setting} {where}{also}"

@@ -38,7 +38,8 @@ class _GroupView:
         group = self.group
         where = f" at {place(group.file, group.line)}" if group.file else ""
         weight = f"{self.size(group.before)} each"
-        if self.report.is_worth_writing and group.results not in (None, "different"):
+        is_cured = self.report.is_worth_writing and group.results not in (None, "different")
+        if is_cured and self.size(group.after) != self.size(group.before):
             weight += f", now {self.size(group.after)}"
         yield Sentence(f"{group.kind}{where}, {count(group.count, 'worker')}: {weight}.", "strong")
         if not group.is_before_measured:
