@@ -2,6 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Iterator
+from functools import cached_property
 from itertools import pairwise
 
 from importweight.app.lean.handing_over import HandOvers
@@ -74,25 +75,41 @@ class Explainer:
                     if first.file
                     else first.reason
                 )
+                if key in self.proof.proposal.cuts:  # The line is also among the skipped ones.
+                    reason = f"only {_package_in(first)} stays, which it loads: {reason}"
                 where = (self._name(key.holder), site.text, self._file(key.holder), site.lines[0])
                 rows.append(KeptImport(*where, cost.for_report(), reason))
         return sorted(rows, key=lambda row: -self.size(row.saves))
 
     def _import_behind(self, node: Node) -> ImportSite | None:
-        """The import itself, or else the user's last one on a plain worker's way to `node`."""
+        """The import that could have been skipped on a plain worker's way to `node`.
+
+        That is the user's last one, or else a library's first.
+        """
         if isinstance(node, ImportKey):
             opened = self.graph.opened(node.holder)
             return next((s for s in opened.every_site if s.key == node), None) if opened else None
-        module = self.graph.modules.get(node.module if isinstance(node, Global) else node)
+        way = list(self._imports_leading_to(node.module if isinstance(node, Global) else node))
+        spare = [site for site in way if site.key not in self._needed_by_work]
+        own = [site for site in (*spare, *([] if spare else way)) if self._is_own(site)]
+        return next(iter(own or spare[::-1]), None)
+
+    def _is_own(self, site: ImportSite) -> bool:
+        return self.graph.is_own(site.key.holder)
+
+    @cached_property
+    def _needed_by_work(self) -> set[Node]:
+        return set(self.selector.needed([]).via)
+
+    def _imports_leading_to(self, name: str) -> Iterator[ImportSite]:
+        """The nearest first."""
+        module = self.graph.modules.get(name)
         while module and (importer := self.graph.importer(module)):
-            opened = self.graph.opened(importer.name) if self.graph.is_own(importer.name) else None
-            sites = (
-                [site for site in opened.every_site if module.line in site.lines] if opened else []
-            )
+            opened = self.graph.opened(importer.name)
+            sites = [s for s in opened.every_site if module.line in s.lines] if opened else []
             if sites:
-                return next((s for s in sites if module.name in self.graph.needs(s.key)), sites[0])
+                yield next((s for s in sites if module.name in self.graph.needs(s.key)), sites[0])
             module = importer
-        return None
 
     def parts(self) -> list[RemainingPart]:
         """The largest. A library counts with all that it was the first to need."""
@@ -139,6 +156,8 @@ class Explainer:
             if site and not file:
                 file, line = self._file(site.key.holder), site.lines[0]
             remedy = "If only the parent needs that, move the line into the function that does."
+            if not (cause.file or (site and self._is_own(site))):
+                remedy = ""  # The line is a library's.
             return RemainingPart(name, cost, file, line, cause.reason, remedy)
         if isinstance(cause, WorkUse) and cause.file:
             file = self.project.relative(cause.file) or cause.file
@@ -187,3 +206,8 @@ class Explainer:
         path = self.graph.path(module)
         is_package = path is None or path.name == "__init__.py"
         return module.replace(".", "/") + ("/__init__.py" if is_package else ".py")
+
+
+def _package_in(keep: Keep) -> str:
+    node = keep.nodes[-1]
+    return package_of(node if isinstance(node, str) else node.module)

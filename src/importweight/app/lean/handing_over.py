@@ -41,7 +41,9 @@ class HandOvers:
 
     def part(self, package: str, cost: Cost, role: str, sent: str) -> RemainingPart:
         """`package` stays because the worker's argument `role` is, or is an object of, `sent`."""
-        reason = f"the worker's {role} needs it, which is {sent}"
+        reason = f"{sent.rpartition('.')[2]}, the worker's {role}, needs it"
+        if role == "task":
+            reason = "its tasks need it"
         at = self.lines.get(sent) or self.tried.where
         if at is None:
             return RemainingPart(package, cost, None, None, reason)
