@@ -75,3 +75,19 @@ def test_entries_behind_a_changed_search_path_are_measured(project):
     trace = project.write({"lib/job.py": "def work(n): pass"}, train=script).measure()
     assert [str(entry) for entry in trace.known_entries] == ["job:work"]
     assert "job" in [module.name for module in trace.modules]
+
+
+@pytest.mark.parametrize(
+    ("script", "look_alike", "entry"),
+    [
+        ("import pkg\npool.map(pkg.job, [])", "import pkg\ncolumn.map(pkg.job)", "pkg.inner:job"),
+        ("import pkg, multiprocessing as mp\nmp.Pool(2, pkg.job)", "import pkg, multiprocessing.dummy as mp\nmp.Pool(2, pkg.job)", "pkg.inner:job"),
+        ("import vision\nvision.run('pkg.inner:job', workers=2)", "import vision\nvision.run('pkg.inner:job', workers=0)", "pkg.inner:job"),
+        ("import vision\nvision.run('pkg.inner:job', workers=2)", "import vision\nvision.run('localhost:job', workers=2)", "pkg.inner:job"),
+        ("import pkg, vision\nvision.Trainer(data_collator=pkg.job)", "import pkg, data\ndata.Trainer(data_collator=pkg.job)", "pkg.inner:job"),
+        (LOADER + "import data\nDataLoader(data.Plain())", "import data\ndef DataLoader(rows): pass\nDataLoader(data.Plain())", "data:Plain"),
+    ],
+)  # fmt: skip
+def test_a_call_that_only_looks_like_one_that_makes_workers(project, script, look_alike, entry):
+    assert entry in found(project, script)
+    assert entry not in found(project, look_alike)

@@ -1,13 +1,18 @@
 """A trace of deeply nested imports is read up to a limit, and refused past it."""
 
+from unittest.mock import Mock
+
 import msgspec
 import pytest
 from msgspec.structs import replace
 from support.projects import GUARD
 
 from importweight.graph.packages import chain_to, find_packages
+from importweight.graph.projection import Question
 from importweight.model.errors import UsageError
 from importweight.model.trace import INTERPRETER, Module
+from importweight.review import naming
+from importweight.review.diff import compare
 from importweight.storage.traces import DEEPEST_IMPORT, decode_trace
 
 
@@ -38,3 +43,13 @@ def test_the_chains_of_a_deep_trace_share_their_links(trace):
     assert chains["level499"] == chain_to(deep, len(deep.modules) - 1)
     assert [link.module for link in chains["json"]] == ["json"]
     assert len({id(link) for chain in chains.values() for link in chain}) <= len(deep.modules)
+
+
+def test_a_diff_shortens_each_path_once_however_many_chains_name_it(trace, monkeypatch):
+    deep = with_chain(trace, 300)
+    named = tuple(replace(each, file=f"/lib/{each.name}.py") for each in deep.modules)
+    shorten = Mock(wraps=naming.short_path_of)
+    monkeypatch.setattr(naming, "short_path_of", shorten)
+    diff = compare(trace, replace(deep, modules=named), Question())
+    assert len(diff.gained) == 300
+    assert 0 < shorten.call_count <= len(named)

@@ -94,32 +94,44 @@ def find_script(options: Options) -> ChosenScript:
 def find_scripts(options: Options, example: str = _EXAMPLE) -> list[ChosenScript]:
     """The script that the options name, or else every script in the settings."""
     here = options.directory or Path()
-    source = here / options.source if options.source else None
-    if source and options.module:
+    if options.source and options.module:
         raise UsageError(
             "Name a script or -m MODULE, not both. The script's arguments follow `--`."
         )
-    is_launcher = names_launcher(here, options.source or "")
-    if source and not is_launcher and not os.path.exists(source):
-        raise NoSuchScript(f"No such file: {options.source}. Check the path.")
-    if source and source.suffix == ".ipynb":
-        raise UsageError(_describe_notebook(source))
-    saved = (
-        source
-        if source and not (is_launcher or source.is_dir()) and looks_like_trace(source)
-        else None
-    )
-    script = source.resolve() if source and not saved else None
-    file = find_settings(script.parent if script else here.resolve())
-    if source or options.module:
-        named = file.of(script, options.module) if file else None
-        shared = file.shared if file else Settings()
-        # Another script's arguments and entries would mislead.
-        others = replace(shared, args=(), entries=()) if file and file.scripts else shared
-        return [_chosen(options, named or others, file, saved)]
+    if options.source and _names_a_trace(here, options.source):
+        file = find_settings(here.resolve())
+        return [_chosen(options, _settings_for(file, None, None), file, here / options.source)]
+    if options.source:
+        script = (here / options.source).resolve()
+        file = find_settings(script.parent)
+        return [_chosen(options, _settings_for(file, script, None), file, None)]
+    file = find_settings(here.resolve())
+    if options.module:
+        return [_chosen(options, _settings_for(file, None, options.module), file, None)]
     if not (file and file.scripts):
         raise UsageError(f"Name a script, as in `{example}`. See --help.")
     return [_chosen(options, settings, file, None) for settings in file.scripts]
+
+
+def _names_a_trace(here: Path, typed: str) -> bool:
+    """False for a script or a launcher. Raises UsageError for what is none of the three."""
+    source = here / typed
+    is_launcher = names_launcher(here, typed)
+    if not is_launcher and not os.path.exists(source):
+        raise NoSuchScript(f"No such file: {typed}. Check the path.")
+    if source.suffix == ".ipynb":
+        raise UsageError(_describe_notebook(source))
+    return not (is_launcher or source.is_dir()) and looks_like_trace(source)
+
+
+def _settings_for(file: SettingsFile | None, script: Path | None, module: str | None) -> Settings:
+    if file is None:
+        return Settings()
+    if own := file.of(script, module):
+        return own
+    if file.scripts:  # Another script's arguments and entries would mislead.
+        return replace(file.shared, args=(), entries=())
+    return file.shared
 
 
 def question_of(options: Options, settings: Settings) -> Question:

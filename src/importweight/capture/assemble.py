@@ -7,7 +7,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 
 from importweight.capture.distributions import Distributions
-from importweight.capture.recording import Node, Reading, Recording, Tally
+from importweight.capture.recording import NativeLoad, Node, Reading, Recording, Tally
 from importweight.capture.sections import read_library
 from importweight.capture.thread_pools import pool_kind
 from importweight.model.cost import Cost
@@ -17,6 +17,7 @@ from importweight.model.trace import (
     SCRIPT,
     Edge,
     Entry,
+    Library,
     Module,
     StatementCost,
     Target,
@@ -54,12 +55,6 @@ def assemble(recording: Recording, setting: Setting, launched_at: float) -> Trac
         )
 
     start_up = max(recording.started_at - launched_at, 0.0)
-    pools = [
-        ThreadPool(index[name], threads, _new_pool_libraries(recording, position))
-        for position, (name, threads, _) in enumerate(recording.native)
-        if threads and name in index
-    ]
-    dlls = [(index[n], path) for n, _, paths in recording.native if n in index for path in paths]
     search_path = next(reversed(recording.lists["path"]), setting.project.search_path)
     return Trace(
         target=setting.target,
@@ -80,10 +75,8 @@ def assemble(recording: Recording, setting: Setting, launched_at: float) -> Trac
         distributions=setting.distributions.of_modules(
             {node.name: node.file for node in nodes if node.file}, search_path
         ),
-        thread_pools=tuple(pools),
-        libraries=tuple(filter(None, (read_library(*dll) for dll in dlls)))
-        if sys.platform == "win32"
-        else (),
+        thread_pools=tuple(_thread_pools(recording.native, index)),
+        libraries=tuple(_windows_libraries(recording.native, index)),
         search_path=tuple(search_path),
         misses=_firsts(recording, "miss"),
         on_demand=tuple(sorted(name for each in recording.lists["offered"] for name in each)),
@@ -154,11 +147,29 @@ def _edges(recording: Recording, index: dict[str, int]) -> Iterator[Edge]:
             yield Edge(importer, index[target], line, dynamic, name)
 
 
-def _new_pool_libraries(recording: Recording, position: int) -> tuple[str, ...]:
-    """The libraries that came since the last threads did: one of them started these."""
-    pools = [at for at, (_, threads, _) in enumerate(recording.native[:position]) if threads]
-    since = pools[-1] + 1 if pools else 0
-    old = {path for _, _, paths in recording.native[:since] for path in paths}
-    new = [path for _, _, paths in recording.native[since : position + 1] for path in paths]
-    names = (path.replace("\\", "/").rpartition("/")[2] for path in new if path not in old)
-    return tuple(filter(pool_kind, names))
+def _thread_pools(loads: list[NativeLoad], index: dict[str, int]) -> Iterator[ThreadPool]:
+    """Threads were started by one of the libraries that came since the last threads did."""
+    old: set[str] = set()
+    recent: list[str] = []
+    for load in loads:
+        recent += load.libraries
+        if not load.threads:
+            continue
+        if load.module in index:
+            new = (path for path in recent if path not in old)
+            names = (path.replace("\\", "/").rpartition("/")[2] for path in new)
+            yield ThreadPool(index[load.module], load.threads, tuple(filter(pool_kind, names)))
+        old.update(recent)
+        recent.clear()
+
+
+def _windows_libraries(loads: list[NativeLoad], index: dict[str, int]) -> Iterator[Library]:
+    """Only Windows charges a process for the writable sections of its libraries."""
+    if sys.platform != "win32":
+        return
+    for load in loads:
+        if load.module not in index:
+            continue
+        for path in load.libraries:
+            if library := read_library(index[load.module], path):
+                yield library

@@ -27,6 +27,14 @@ class CodeFrame(NamedTuple):
     function: str
 
 
+class NativeLoad(NamedTuple):
+    """What appeared in the process while one module was imported."""
+
+    module: str
+    threads: int
+    libraries: tuple[str, ...]
+
+
 class Error(NamedTuple):
     kind: str
     text: str
@@ -67,7 +75,7 @@ class Recording:
         self.edges: dict[tuple[Node | int, int, str, str], bool] = {}
         """(importer, line, imported, name): is it dynamic?"""
         self.lazy_names: dict[tuple[str, str], list[tuple[Node | int, int]]] = defaultdict(list)
-        self.native: list[tuple[str, int, list[str]]] = []
+        self.native: list[NativeLoad] = []
         self.lists: dict[str, list[list[str]]] = defaultdict(list)
         """Records that need no folding, by kind."""
         self.new_packages: list[str] = []
@@ -187,7 +195,7 @@ class Recording:
         self.lazy_names[target, name].append(user)
 
     def _on_native(self, module: str, threads: str, *libraries: str) -> None:
-        self.native.append((module, int(threads), list(libraries)))
+        self.native.append(NativeLoad(module, int(threads), libraries))
 
     def _on_error(self, kind: str, text: str, missing: str, *frames: str) -> None:
         self.error = self.error or Error(kind, text, missing, read_frames(frames))

@@ -118,4 +118,5 @@ def arrow_label(arrow: Arrow) -> Iterator[str]:
 
 
 def _numbers(lines: Sequence[int]) -> str:
-    return ", ".join([*map(str, lines[:_MOST_LINES]), *["…"] * (len(lines) > _MOST_LINES)])
+    shown = ", ".join(map(str, lines[:_MOST_LINES]))
+    return f"{shown}, …" if len(lines) > _MOST_LINES else shown

@@ -59,21 +59,45 @@ def _box(picture: Picture, box: Box) -> dict[str, str]:
     size = (14 if box.heavy else 12) + 20 * extent
     rows = [_font(captions.shorten(box.name), size, ink, bold=box.heavy or bool(box.change))]
     rows += [_font(each, max(size * 0.75, 10), ink) for each in captions.box_details(box)]
-    needed = box.needed is not None
-    dashed = box.change == "lost" or box.kind in ("others", "origin")
-    styles = ["filled", *["rounded"] * (box.kind != "package"), *["dashed"] * dashed]
-    border = {"gained": GAINED, "lost": LOST}.get(box.change or "", INK if box.heavy else FAINT)
     return {
         "label": f"<{_rows(rows)}>",
-        "style": ",".join(styles),
+        "style": _box_style(box),
         "fillcolor": fill,
-        "color": CUT if box.cuts else NEEDED if needed else border,
-        "penwidth": "2" if box.heavy or box.cuts or box.change else "1.5" if needed else "1",
-        "peripheries": "2" if needed else "1",
+        "color": _border_colour(box),
+        "penwidth": _border_width(box),
+        "peripheries": "1" if box.needed is None else "2",
         "width": f"{0.7 + 2.8 * extent:.2f}",
         "height": f"{0.3 + 1.2 * extent:.2f}",
         "margin": "0.12,0.09" if box.heavy else "0.12,0.05",
     }
+
+
+def _box_style(box: Box) -> str:
+    styles = ["filled"]
+    if box.kind != "package":
+        styles.append("rounded")
+    if box.change == "lost" or box.kind in ("others", "origin"):
+        styles.append("dashed")
+    return ",".join(styles)
+
+
+def _border_colour(box: Box) -> str:
+    """A box may earn several. The one that the reader can act on comes first."""
+    if box.cuts:
+        return CUT
+    if box.needed is not None:
+        return NEEDED
+    if box.change == "gained":
+        return GAINED
+    if box.change == "lost":
+        return LOST
+    return INK if box.heavy else FAINT
+
+
+def _border_width(box: Box) -> str:
+    if box.heavy or box.cuts or box.change:
+        return "2"
+    return "1" if box.needed is None else "1.5"
 
 
 def _arrow(arrow: Arrow) -> dict[str, str]:

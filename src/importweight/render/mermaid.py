@@ -63,7 +63,9 @@ def _box_style(picture: Picture, box: Box) -> str:
         f"stroke-width:{3 if needed or box.heavy else 1}px",
         f"font-size:{14 + 16 * min(share, 0.5) ** 0.5:.0f}px",
     ]
-    return ",".join([*styles, *["stroke-dasharray:5 3"] * (box.change == "lost")])
+    if box.change == "lost":
+        styles.append("stroke-dasharray:5 3")
+    return ",".join(styles)
 
 
 def _legend(picture: Picture) -> list[str]:

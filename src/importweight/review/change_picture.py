@@ -50,27 +50,41 @@ def _fill(past: Outline, present: Outline, focus: str | None, smallest: int) -> 
     """Give a box to the script, the focus, what changed most, and a few heavy groups for scale."""
     was, now = past.grouping, present.grouping
     names = list({**was.groups, **now.groups})
-    focused = []
+    first = list(filter(None, [_script_of(now)]))
     if focus:
         names = [name for name in names if _concerns(was, now, name, focus)]
-        focused = [name for name in names if is_within(name, focus)][:1]
-    growth = {name: _size(now, name) - _size(was, name) for name in names}
-    changed = [name for name in names if _change(was, now, name) and abs(growth[name]) >= smallest]
-    changed.sort(key=lambda name: -abs(growth[name]))
-    same = [name for name in names if not _change(was, now, name) and _size(now, name) >= smallest]
-    same.sort(key=lambda name: -_size(now, name))
-    script = filter(None, [_script_of(now)])
+        first += [name for name in names if is_within(name, focus)][:1]
+    growth = _notable_growth(was, now, names, smallest)
+    for_scale = _heaviest_unchanged(was, now, names, smallest)
 
-    for rank, name in enumerate([*script, *focused, *changed, *same[:_CONTEXT]]):
+    for rank, name in enumerate([*first, *growth, *for_scale]):
         if len(present.shown) >= present.room:
             break
         # What went or shrank is explained by the way on which it used to come.
-        has_shrunk = name in changed and growth[name] < 0
+        has_shrunk = growth.get(name, 0) < 0
         side = past if has_shrunk or name not in now.groups else present
         side.take(name, whole=rank <= _CONTEXT)
     # A box that the old worker brought in still needs its arrows in the new one.
-    for name in [each for each in present.shown if each in now.groups]:
-        present.take(name)
+    for name in list(present.shown):
+        if name in now.groups:
+            present.take(name)
+
+
+def _notable_growth(
+    was: Grouping, now: Grouping, names: list[str], smallest: int
+) -> dict[str, int]:
+    """The largest change comes first."""
+    growth = {}
+    for name in names:
+        size = _size(now, name) - _size(was, name)
+        if _change(was, now, name) and abs(size) >= smallest:
+            growth[name] = size
+    return {name: growth[name] for name in sorted(growth, key=lambda name: -abs(growth[name]))}
+
+
+def _heaviest_unchanged(was: Grouping, now: Grouping, names: list[str], smallest: int) -> list[str]:
+    same = [name for name in names if not _change(was, now, name) and _size(now, name) >= smallest]
+    return sorted(same, key=lambda name: -_size(now, name))[:_CONTEXT]
 
 
 def _script_of(grouping: Grouping) -> str | None:

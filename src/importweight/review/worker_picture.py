@@ -2,6 +2,7 @@
 
 import dataclasses
 from collections import Counter, defaultdict
+from collections.abc import Iterable, Mapping
 from itertools import pairwise
 
 from msgspec.structs import replace
@@ -10,7 +11,7 @@ from importweight.graph.graph import Graph
 from importweight.graph.nodes import Name
 from importweight.graph.savings import Savings
 from importweight.model.cost import Metric
-from importweight.model.picture import Arrow, Picture
+from importweight.model.picture import Arrow, Box, Picture
 from importweight.model.sizes import MIB
 from importweight.plan.planner import MIN_SAVING, Planner, Rules
 from importweight.review.grouping import Grouping, group_modules, is_within
@@ -52,24 +53,14 @@ def outline_worker(savings: Savings, metric: Metric, view: View) -> Picture:
         view = dataclasses.replace(view, expand=tuple(expanded))
         chains, more = _choose(savings, outline, list(cuts), view, metric), []
     arrows = {(each.importer, each.imported): each for each in more} | outline.arrows(cuts)
-    chains = [[name for name in chain if name in outline.shown] for chain in chains]
-    heavy = {pair for chain in chains for pair in pairwise(chain)}
+    chains = [_shown_of(outline, chain) for chain in chains]
     needed = _notably_needed(graph, grouping, metric) if trace.known_entries else {}
-    marked = [
-        replace(arrow, heavy=pair in heavy, cuts=_cuts_on(graph, arrow, cuts))
-        for pair, arrow in arrows.items()
-        if arrow.loads or focus or pair in cuts or pair in heavy or not _is_moot(pair, needed)
-    ]
-    undrawn = _undrawn_cuts(cuts, marked)
-    boxes = [
-        replace(
-            box,
-            heavy=any(box.name in chain for chain in chains),
-            needed=needed.get(box.name),
-            cuts=tuple(sorted(undrawn[box.name])),
-        )
-        for box in outline.boxes()
-    ]
+    heavy = _pairs_along(chains)
+    marked = []
+    for pair, arrow in arrows.items():
+        if arrow.loads or focus or pair in cuts or pair in heavy or not _is_moot(pair, needed):
+            marked.append(replace(arrow, heavy=pair in heavy, cuts=_cuts_on(graph, arrow, cuts)))
+    boxes = _marked_boxes(outline, chains, needed, _undrawn_cuts(cuts, marked))
     return Picture(
         script=trace.target.file or trace.target.label,
         metric=metric,
@@ -82,6 +73,28 @@ def outline_worker(savings: Savings, metric: Metric, view: View) -> Picture:
         focus=view.focus,
         warnings=(describe_failure(trace.failure),) if trace.failure else (),
     )
+
+
+def _shown_of(outline: Outline, chain: list[str]) -> list[str]:
+    return [name for name in chain if name in outline.shown]
+
+
+def _pairs_along(chains: list[list[str]]) -> set[Pair]:
+    return {pair for chain in chains for pair in pairwise(chain)}
+
+
+def _marked_boxes(
+    outline: Outline,
+    chains: list[list[str]],
+    needed: dict[str, int],
+    undrawn_cuts: Mapping[str, Iterable[int]],
+) -> list[Box]:
+    heavy = set().union(*chains)
+    boxes = []
+    for box in outline.boxes():
+        cuts = tuple(sorted(undrawn_cuts[box.name]))
+        boxes.append(replace(box, heavy=box.name in heavy, needed=needed.get(box.name), cuts=cuts))
+    return boxes
 
 
 def _is_moot(pair: Pair, needed: dict[str, int]) -> bool:

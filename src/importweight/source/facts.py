@@ -56,23 +56,16 @@ def _described(parsed: Parsed, whole: bool) -> SourceFile:
 def _gather(parsed: Parsed, whole: bool) -> SourceFile:
     references = find_references(parsed, in_functions=whole)
     variables = _variables(parsed)
-    by_line: dict[int, list[Reference]] = defaultdict(list)
-    for reference in references:
-        if not (reference.function or reference.guarded):
-            by_line[reference.top.lineno].append(reference)
-    # Most definitions call nothing at import, and an outline has no more to say of those.
-    tops = {
-        top: list(evaluated(top))
-        for top in _tops(parsed)
-        if whole or not isinstance(top, DEFINITIONS) or any(r.called for r in by_line[top.lineno])
-    }
+    by_line = _references_at_import(references)
+    tops = {}
+    for top in _tops(parsed):
+        if whole or _belongs_in_outline(top, by_line[top.lineno]):
+            tops[top] = list(evaluated(top))
     origins = Origins(parsed, (node for nodes in tops.values() for node in nodes))
     facts = tuple(
         _statement(origins, nodes, by_line[top.lineno], variables) for top, nodes in tops.items()
     )
     guarded = [node for top in parsed.tree.body if is_guard(top) for node in walk(top)]
-    early = set(statements(parsed.tree.body))
-    late = [parsed.targets(node) for node in parsed.imports if node not in early]
     defined = _definitions(origins, references, variables) if whole else _headings(parsed)
     effect = first_effect(parsed.tree)
     return SourceFile(
@@ -83,7 +76,7 @@ def _gather(parsed: Parsed, whole: bool) -> SourceFile:
         imports=find_imports(parsed, references),
         statements=facts,
         definitions=(*defined, *_assigned(facts)),
-        late_imports=tuple(sorted({target for targets in late for target in targets})),
+        late_imports=_late_imports(parsed),
         guard_paths=_guard_paths(parsed, references, guarded),
         exports=tuple(_exports(parsed)),
         traits=tuple(find_traits(parsed, references)) if whole else (),
@@ -91,6 +84,30 @@ def _gather(parsed: Parsed, whole: bool) -> SourceFile:
         skipped_lines=tuple(find_skipped_lines(parsed)),
         is_outline=not whole,
     )
+
+
+def _references_at_import(references: list[Reference]) -> dict[int, list[Reference]]:
+    """Those that a worker's import evaluates, by the first line of their top-level statement."""
+    by_line: dict[int, list[Reference]] = defaultdict(list)
+    for reference in references:
+        if not (reference.function or reference.guarded):
+            by_line[reference.top.lineno].append(reference)
+    return by_line
+
+
+def _belongs_in_outline(top: ast.stmt, references: list[Reference]) -> bool:
+    """Most definitions call nothing at import, and an outline has no more to say of those."""
+    return not isinstance(top, DEFINITIONS) or any(each.called for each in references)
+
+
+def _late_imports(parsed: Parsed) -> tuple[str, ...]:
+    """What the file imports inside functions or under its guard."""
+    early = set(statements(parsed.tree.body))
+    targets: set[str] = set()
+    for node in parsed.imports:
+        if node not in early:
+            targets.update(parsed.targets(node))
+    return tuple(sorted(targets))
 
 
 def _tops(parsed: Parsed) -> Iterator[ast.stmt]:

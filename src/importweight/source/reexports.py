@@ -106,29 +106,52 @@ class _Offers:
 
 
 def _paths(parsed: Parsed, is_imported: bool) -> Iterator[tuple[str, int]]:
-    """A module that is passed on whole, or imported by its name in a string, may lose any name."""
-    holders: set[ast.AST] = set()
+    """Each dotted name that the file may take from another, with its line."""
+    # In `a.b.c` and `a.b()`, the inner `a.b` is not passed on. An outer node is met first.
+    inner: set[ast.AST] = set()
     for node in walk(parsed.tree):
         if isinstance(node, ast.ImportFrom):
-            targets = parsed.targets(node)
-            if node.names[0].name == "*" and not is_imported:
-                targets = [f"{parsed.origin(node)}.{name}" for name in _needed_from_star(parsed)]
-            yield from ((target, node.lineno) for target in targets)
-        elif isinstance(node, ast.Attribute | ast.Name) and node not in holders:
-            if root_name(node) in parsed.aliases:
-                yield f"{parsed.absolute(node)}.*", node.lineno
-        elif isinstance(node, ast.Constant) and isinstance(node.value, str):
-            if _DOTTED.fullmatch(node.value):
-                yield node.value.replace(":", "."), node.lineno
+            paths = _imported_paths(parsed, node, is_imported)
+        elif isinstance(node, ast.Attribute | ast.Name) and node not in inner:
+            paths = _passed_on(parsed, node)
+        elif isinstance(node, ast.Constant):
+            paths = _spelt_in_a_string(node)
         elif isinstance(node, ast.Call):
-            holders.add(node.func)
-            if root_name(node.func) in parsed.aliases:
-                yield parsed.absolute(node.func), node.lineno
-            first = next(iter(node.args), None)
-            if last_name(node.func) in _IMPORTERS and isinstance(first, ast.Constant):
-                yield f"{first.value!s}.*", node.lineno
+            inner.add(node.func)
+            paths = _called_paths(parsed, node)
+        else:
+            paths = []
         if isinstance(node, ast.Attribute):
-            holders.add(node.value)
+            inner.add(node.value)
+        for path in paths:
+            yield path, getattr(node, "lineno", 0)
+
+
+def _imported_paths(parsed: Parsed, node: ast.ImportFrom, is_imported: bool) -> list[str]:
+    if node.names[0].name == "*" and not is_imported:
+        return [f"{parsed.origin(node)}.{name}" for name in _needed_from_star(parsed)]
+    return parsed.targets(node)
+
+
+def _passed_on(parsed: Parsed, node: ast.expr) -> list[str]:
+    """Whoever is handed a whole module may take any name from it."""
+    return [f"{parsed.absolute(node)}.*"] if root_name(node) in parsed.aliases else []
+
+
+def _spelt_in_a_string(node: ast.Constant) -> list[str]:
+    if isinstance(node.value, str) and _DOTTED.fullmatch(node.value):
+        return [node.value.replace(":", ".")]
+    return []
+
+
+def _called_paths(parsed: Parsed, call: ast.Call) -> list[str]:
+    paths = []
+    if root_name(call.func) in parsed.aliases:
+        paths.append(parsed.absolute(call.func))
+    first = next(iter(call.args), None)
+    if last_name(call.func) in _IMPORTERS and isinstance(first, ast.Constant):
+        paths.append(f"{first.value!s}.*")  # A module that is imported by name may lose any name.
+    return paths
 
 
 def _needed_from_star(parsed: Parsed) -> set[str]:

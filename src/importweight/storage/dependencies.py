@@ -78,7 +78,6 @@ def find_dependencies(trace: Trace, python: str, since: float) -> Dependencies |
     """
     if TOO_MANY_PATHS in trace.opened:
         return None
-    root = trace.target.root
     search = [os.path.join(trace.target.directory, each) for each in trace.search_path]
     search.append(_user_site(trace))
     wanted, candidates = _lookups(trace, search)
@@ -86,27 +85,48 @@ def find_dependencies(trace: Trace, python: str, since: float) -> Dependencies |
         Folder(path, frozenset(names), _matches(path, frozenset(names)))
         for path, names in wanted.items()
     ]
-    ours = {
-        *(os.path.join(root, m.file) for m in trace.modules if m.file and m.first_party),
-        *(os.path.join(root, source.file) for source in trace.sources),
-        *(_BYTECODE.sub(r"\1.py", path) for path in trace.opened),
-        *(p for p in candidates if p.startswith(root) and "site-packages" not in p),
-    }
+    ours = _project_files(trace, candidates)
     others = {
-        *(os.path.join(root, module.file) for module in trace.modules if module.file),
+        *_loaded_files(trace),
         *candidates,
-        *(path for path in search if os.path.isfile(path)),
+        *filter(os.path.isfile, search),  # An archive, such as an egg.
         *_installed_files(folders),
         *_interpreter_files(python),
         *_interpreter_files(trace.python.executable),
     } - ours
-    dependencies = Dependencies(
-        {p: _content(p) for p in ours}, {p: _stamp(p) for p in others}, folders
-    )
-    on_disk = [os.path.join(root, source.file) for source in trace.sources if source.digest]
-    deleted = not all(dependencies.contents[path] for path in on_disk)
-    changed = deleted or any(_changed_since(path, since) for path in (*ours, *others))
-    return None if changed else dependencies
+    contents = {path: _content(path) for path in ours}
+    stamps = {path: _stamp(path) for path in others}
+    if _lacks_a_source(trace, contents):
+        return None
+    if any(_changed_since(path, since) for path in (*ours, *others)):
+        return None
+    return Dependencies(contents, stamps, folders)
+
+
+def _project_files(trace: Trace, candidates: set[str]) -> set[str]:
+    """The user's code, what the worker opened, and the user's files that an import could find."""
+    root = trace.target.root
+    files = {os.path.join(root, source.file) for source in trace.sources}
+    for module in trace.modules:
+        if module.file and module.first_party:
+            files.add(os.path.join(root, module.file))
+    for path in trace.opened:
+        files.add(_BYTECODE.sub(r"\1.py", path))  # Bytecode is only as new as its source.
+    for path in candidates:
+        if path.startswith(root) and "site-packages" not in path:
+            files.add(path)
+    return files
+
+
+def _loaded_files(trace: Trace) -> list[str]:
+    root = trace.target.root
+    return [os.path.join(root, module.file) for module in trace.modules if module.file]
+
+
+def _lacks_a_source(trace: Trace, contents: dict[str, str]) -> bool:
+    """A file that was deleted during the replay has no time of change to show it."""
+    read = [os.path.join(trace.target.root, each.file) for each in trace.sources if each.digest]
+    return not all(contents[path] for path in read)
 
 
 def _lookups(trace: Trace, search: list[str]) -> tuple[dict[str, set[str]], set[str]]:

@@ -18,6 +18,8 @@ _READ_ONLY = {
     # An older git ignores that variable, so it is allowed no way to reach a remote.
     "GIT_ALLOW_PROTOCOL": "none",
 }
+_IN_CI = " In GitHub Actions, give actions/checkout `fetch-depth: 0`."
+_LISTING = "`git log --oneline --decorate --all` shows the revisions that are here."
 
 
 class GitRefused(UsageError):
@@ -95,25 +97,36 @@ def has_changes(repository: Path) -> bool:
 
 def _how_to_get(repository: Path, name: str) -> str:
     remotes = list_remotes(repository)
-    shallow = git(repository, "rev-parse", "--is-shallow-repository") == "true"
-    missing = f"This {'shallow clone' if shallow else 'repository'} has no revision {name!r}."
+    is_shallow = git(repository, "rev-parse", "--is-shallow-repository") == "true"
+    missing = f"This {'shallow clone' if is_shallow else 'repository'} has no revision {name!r}."
     for remote in remotes:
         if find_commit(repository, f"{remote}/{name}"):
             return f"{missing} Use `--base {shell_word(f'{remote}/{name}')}`."
-    in_ci = " In GitHub Actions, give actions/checkout `fetch-depth: 0`." if shallow else ""
-    is_name = re.fullmatch(r"\w[\w./+-]*", name) and ".." not in name and name != "HEAD"
-    if shallow and (not is_name or re.fullmatch(r"[0-9a-f]{7,39}", name)):
-        return f"{missing} Get the history with `git fetch --unshallow`.{in_ci}"
-    listing = "`git log --oneline --decorate --all` shows the revisions that are here."
-    if not (remotes and is_name):
-        return f"{missing} {listing}"
+    if is_shallow and not _can_be_fetched_alone(name):
+        return f"{missing} Get the history with `git fetch --unshallow`.{_IN_CI}"
+    if not (remotes and _is_plain_name(name)):
+        return f"{missing} {_LISTING}"
+    return f"{missing} {_how_to_fetch(name, remotes, is_shallow)}"
+
+
+def _is_plain_name(name: str) -> bool:
+    """True for a branch, a tag or a digest, and False for an expression such as `HEAD~2`."""
+    return bool(re.fullmatch(r"\w[\w./+-]*", name)) and ".." not in name and name != "HEAD"
+
+
+def _can_be_fetched_alone(name: str) -> bool:
+    """A remote knows a commit only by its whole digest."""
+    return _is_plain_name(name) and not re.fullmatch(r"[0-9a-f]{7,39}", name)
+
+
+def _how_to_fetch(name: str, remotes: list[str], is_shallow: bool) -> str:
     remote = next((each for each in remotes if name.startswith(f"{each}/")), remotes[0])
-    depth = "--depth=1 " if shallow else ""
+    depth, in_ci = ("--depth=1 ", _IN_CI) if is_shallow else ("", "")
     fetch = f"git fetch {depth}{shell_word(remote)}"
     if re.fullmatch(r"[0-9a-f]{40,}", name):
-        return f"{missing} Get it with `{fetch} {name}`.{in_ci}"
+        return f"Get it with `{fetch} {name}`.{in_ci}"
     branch = name.removeprefix(f"{remote}/")
     return (
-        f"{missing} If {remote} has it, run `{fetch} {branch}:refs/remotes/{remote}/{branch}` and "
-        f"use `--base {remote}/{branch}`.{in_ci or ' ' + listing}"
+        f"If {remote} has it, run `{fetch} {branch}:refs/remotes/{remote}/{branch}` and "
+        f"use `--base {remote}/{branch}`.{in_ci or ' ' + _LISTING}"
     )

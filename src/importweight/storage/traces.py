@@ -162,27 +162,41 @@ def _has_possible_sizes(trace: Trace) -> bool:
 
 
 def _is_consistent(trace: Trace) -> bool:
+    """False for what would make the analysis divide by zero, overflow or lose its way."""
+    if trace.machine.cpus <= 0:
+        return False
+    if trace.job and (trace.job.ranks <= 0 or trace.job.workers < 0):
+        return False
+    return _is_a_tree(trace) and _names_only_its_modules(trace) and _has_finite_costs(trace)
+
+
+def _is_a_tree(trace: Trace) -> bool:
+    """Each module's first importer comes before it, so no chain of importers is a loop."""
+    return all(WORK <= module.parent < index for index, module in enumerate(trace.modules))
+
+
+def _names_only_its_modules(trace: Trace) -> bool:
     size = len(trace.modules)
-    owners = [
-        *(each.module for each in trace.statements),
-        *(each.module for each in trace.thread_pools),
-        *(each.module for each in trace.libraries),
-    ]
-    costs = [trace.worker, *(m.own for m in trace.modules), *(s.own for s in trace.statements)]
+    for edge in trace.edges:
+        if not (WORK <= edge.importer < size and 0 <= edge.imported < size):
+            return False
+    owners = [each.module for each in trace.statements]
+    owners += [each.module for each in trace.thread_pools]
+    owners += [each.module for each in trace.libraries]
+    return all(0 <= owner < size for owner in owners)
+
+
+def _has_finite_costs(trace: Trace) -> bool:
+    costs = [trace.worker]
+    costs += [module.own for module in trace.modules]
+    costs += [statement.own for statement in trace.statements]
     if plain := trace.plain_worker:
         costs += [plain.cost, *plain.packages.values()]
-    job = trace.job
-    if job:
-        costs += [job.parent, job.worker, *(c for g in job.groups for c in (g.worker, g.peak))]
-    return (
-        trace.machine.cpus > 0
-        and (job is None or (job.ranks > 0 and job.workers >= 0))
-        and all(WORK <= module.parent < index for index, module in enumerate(trace.modules))
-        and all(WORK <= edge.importer < size and 0 <= edge.imported < size for edge in trace.edges)
-        and all(0 <= owner < size for owner in owners)
-        and all(
-            abs(cost.size("private")) + abs(cost.size("commit")) + abs(cost.seconds)
-            < _LARGEST_NUMBER
-            for cost in costs
-        )
+    if job := trace.job:
+        costs += [job.parent, job.worker]
+        for group in job.groups:
+            costs += [group.worker, group.peak]
+    return all(
+        abs(cost.size("private")) + abs(cost.size("commit")) + abs(cost.seconds) < _LARGEST_NUMBER
+        for cost in costs
     )

@@ -90,14 +90,10 @@ def summarize(members: Members, example: Recording | None, like: Cost) -> Group:
     first = members.factories[0]
     assert first.kind is not None
     processes = members.measured
-    started = {each: each.child.started_at for each in processes if each.child}
-    to_result = _mean(first_weight(p).time - at for p, at in started.items())
+    to_result = _mean(first_weight(p).time - p.child.started_at for p in processes if p.child)
     heaviest = max(
         members.factories, key=lambda factory: (factory.payload_bytes, len(factory.payload))
     )
-    limits = [factory.descriptor_limit for factory in members.factories]
-    limits += [process.result.descriptor_limit for process in processes if process.result]
-    bulk = [each for process in processes for each in process.bulk]
     return Group(
         kind=first.kind,
         file=members.place.file if members.place else None,
@@ -107,18 +103,16 @@ def summarize(members: Members, example: Recording | None, like: Cost) -> Group:
         start_method=first.method,
         worker=mean_cost([first_weight(each) for each in processes], like, to_result),
         peak=mean_cost([_peak(each) for each in processes], like, to_result),
-        startup_seconds=round(
-            _mean(p.booted_at - at for p, at in started.items() if p.booted_at), 6
-        ),
+        startup_seconds=_startup_seconds(processes),
         imports=_phases(example, like) if example else None,
         payload_bytes=heaviest.payload_bytes,
         payload=_parts(heaviest.payload),
         results=_results(members),
-        descriptor_limit=min(filter(None, limits), default=None),
+        descriptor_limit=_descriptor_limit(members),
         restarts=_restarts(members),
         recycles=first.recycles,
         copied_bytes=round(_mean(each.peak.copied for each in processes)),
-        longest=max(bulk, key=lambda each: each.length).path if bulk else None,
+        longest=_longest_container(processes),
         purpose=members.children[-1].purpose,
         pace=measure_pace(members.factories),
         fork_server=_fork_server(processes, first.parent) if first.method == "forkserver" else None,
@@ -129,26 +123,65 @@ def summarize(members: Members, example: Recording | None, like: Cost) -> Group:
     )
 
 
-def busiest_moment(roster: Roster, sizes: dict[WorkerFactory, int]) -> list[WorkerFactory]:
-    """The factory of each worker that was alive in a rank when its workers took the most."""
+def _startup_seconds(workers: list[Process]) -> float:
+    waits = (
+        each.booted_at - each.child.started_at for each in workers if each.child and each.booted_at
+    )
+    return round(_mean(waits), 6)
+
+
+def _descriptor_limit(members: Members) -> int | None:
+    """The lowest that a parent or a worker told. Only those that send tensors tell theirs."""
+    limits = [factory.descriptor_limit for factory in members.factories]
+    limits += [each.result.descriptor_limit for each in members.measured if each.result]
+    return min(filter(None, limits), default=None)
+
+
+def _longest_container(workers: list[Process]) -> str | None:
+    containers = [each for worker in workers for each in worker.bulk]
+    if not containers:
+        return None
+    return max(containers, key=lambda each: each.length).path
+
+
+Moment = list[WorkerFactory]
+"""The factory of each worker that is alive in a rank at one time."""
+
+
+def busiest_moment(roster: Roster, sizes: dict[WorkerFactory, int]) -> Moment:
+    """The moment at which a rank's workers took the most."""
     factories = list(roster.factories())
-    moments = [
-        [other.factory for other in child.alive_with or () if other.factory in factories]
-        for child in roster.children()
-    ]
-    # A job that was stopped while it started workers would have started them all.
-    for factory in (each for each in factories if each.children[-1].alive_with is None):
-        before = [c.alive_with for c in factory.parent.children.values() if c.alive_with][-1:]
-        others = [
-            c.factory for alive in before for c in alive if c.factory in set(factories) - {factory}
-        ]
-        moments.append([*others, *[factory] * factory.declared])
-    # The loader of a sanity check starts again to validate, while the training loader is alive.
-    for factory in (each for each in factories if each.children[-1].purpose == "checking"):
-        for moment in (each for each in moments if each and factory not in each):
-            if moment[0].parent is factory.parent and not moment[0].children[-1].purpose:
-                moment += [factory] * factory.declared
+    moments = [_moment_of(child.alive_with or (), factories) for child in roster.children()]
+    for factory in factories:
+        if factory.children[-1].alive_with is None:
+            moments.append(_moment_once_started(factory, factories))
+    for factory in factories:
+        if factory.children[-1].purpose == "checking":
+            _add_validation(factory, moments)
     return max(moments, key=lambda each: (sum(map(sizes.__getitem__, each)), len(each)), default=[])
+
+
+def _moment_of(alive: Iterable[Child], counted: list[WorkerFactory]) -> Moment:
+    return [child.factory for child in alive if child.factory in counted]
+
+
+def _moment_once_started(factory: WorkerFactory, factories: list[WorkerFactory]) -> Moment:
+    """A job that was stopped while it started workers would have started them all."""
+    last_alive: Iterable[Child] = ()
+    for child in factory.parent.children.values():
+        last_alive = child.alive_with or last_alive
+    others = [each for each in factories if each is not factory]
+    return _moment_of(last_alive, others) + [factory] * factory.declared
+
+
+def _add_validation(checking: WorkerFactory, moments: list[Moment]) -> None:
+    """The loader of a sanity check starts again to validate, while the training loader is alive."""
+    for moment in moments:
+        if not moment or checking in moment:
+            continue
+        running = moment[0]
+        if running.parent is checking.parent and not running.children[-1].purpose:
+            moment += [checking] * checking.declared
 
 
 def _peak(process: Process) -> Sample:

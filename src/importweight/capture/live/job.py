@@ -53,36 +53,55 @@ def capture(command: Command, watcher: Watcher) -> Outcome:
         return Outcome(_Builder(command, run, watcher).trace(), run.output)
 
 
+def _zero_cost(parent: Process) -> Cost:
+    """No cost at all, with None for each figure that this system cannot measure."""
+    own = parent.peak if parent.children else parent.outside.most(Sample(0, 0))
+    return Cost(0 if own.private >= 0 else None, 0 if own.commit >= 0 else None, 0.0)
+
+
 class _Builder:
     def __init__(self, command: Command, run: Run, watcher: Watcher) -> None:
         self.command, self.run, self.roster = command, run, run.roster
         self.files: list[Parsed] = []
-        parents = [factory.parent for factory in self.roster.factories()]
-        pythons = [each for each in self.roster.processes if each.executable]
-        self.parent = parent = (parents or sorted(pythons, key=lambda each: each.born_at))[0]
-        program = parent.program or MainProgram(str(command.script or ""), "", ())
-        file, module = program.file, program.module
+        self.parent = parent = self._find_parent()
         self.interpreter = identify(parent.executable)
+        program = parent.program or MainProgram(str(command.script or ""), "", ())
         directory = Path(self._first_directory(parent)).resolve()
-        path = (directory / file).resolve() if file and os.path.isfile(directory / file) else None
-        # The main file of an installed launcher says nothing of where the project is.
-        installed = path is None or path.is_relative_to(Path(self.interpreter.prefix).resolve())
-        root = find_root(directory if path is None or installed else path.parent, directory)
+        path = None
+        if program.file and os.path.isfile(directory / program.file):
+            path = (directory / program.file).resolve()
+        root = self._find_root(path, directory)
         search_path = [str(directory / each) for each in parent.path] or self.interpreter.path
         self.project = open_project(root, self.interpreter, search_path, watcher)
-        self.main = self.project.read(path, module or path.stem) if path else None
+        self.main: Parsed | None = None
+        file = None
+        if path:
+            self.main = self.project.read(path, program.module or path.stem)
+            file = self.project.relative(path) or str(path)
         self.target = Target(
             root=str(root),
             label=command.label,
-            file=(self.project.relative(path) or str(path)) if path else None,
-            module=module.removesuffix(".__main__") or None,
+            file=file,
+            module=program.module.removesuffix(".__main__") or None,
             args=program.arguments,
             directory=str(directory),
         )
         places = {factory: self.locate(factory.frames) for factory in self.roster.factories()}
         self.members = groups.gather(self.roster, places)
-        own = parent.peak if parent.children else parent.outside.most(Sample(0, 0))
-        self.like = Cost(0 if own.private >= 0 else None, 0 if own.commit >= 0 else None, 0.0)
+        self.like = _zero_cost(parent)
+
+    def _find_parent(self) -> Process:
+        """The first process that made workers, or else the job's first Python."""
+        for factory in self.roster.factories():
+            return factory.parent
+        pythons = [each for each in self.roster.processes if each.executable]
+        return min(pythons, key=lambda each: each.born_at)
+
+    def _find_root(self, main_file: Path | None, directory: Path) -> Path:
+        # The main file of an installed launcher says nothing of where the project is.
+        if main_file is None or main_file.is_relative_to(Path(self.interpreter.prefix).resolve()):
+            return find_root(directory, directory)
+        return find_root(main_file.parent, directory)
 
     def _first_directory(self, process: Process) -> str:
         """Where the program was started: a rank may begin after its launcher has moved."""
@@ -152,7 +171,8 @@ class _Builder:
         weight = groups.first_weight(example) if example else Sample()
         seconds = weight.time - example.child.started_at if example and example.child else 0.0
         if example and not example.booted_at and recording.last:
-            weight = groups.seen_weight(example, Sample(*recording.last[:3]))
+            last = recording.last
+            weight = groups.seen_weight(example, Sample(last.private, last.commit, last.shared))
             seconds = sum(module.own.seconds for module in trace.modules)
         trace = replace(
             trace,

@@ -47,10 +47,7 @@ class JobMonitor:
 
     def should_stop(self) -> bool:
         now = time.monotonic()
-        if now - self._weighed_at > (_WEIGH_SECONDS if self.results else _LONG_RUN_WEIGH_SECONDS):
-            self.weigh()
-        if now - self._shared_weighed_at > _LONG_RUN_WEIGH_SECONDS:
-            self.weigh_shared_memory()
+        self._weigh_if_due(now)
         if self._is_doomed(now):
             return True
         if self.results is None:
@@ -63,14 +60,26 @@ class JobMonitor:
             self._settled_at = None
             return False
         self._settled_at = self._settled_at or now
-        processes = [child.process for child in children if child.process]
-        wait = _SENDER_SECONDS if any(each.keeps_back for each in processes) else _SETTLE_SECONDS
-        ready = {c.factory.parent for c in children if c.process and c.process.results}
-        if 0 < len(ready) < self.roster.expected_ranks():
-            wait = _LAGGING_RANK_SECONDS
+        return now - self._settled_at > self._seconds_to_wait(children, now)
+
+    def _weigh_if_due(self, now: float) -> None:
+        """A job that runs to its end is weighed less often, so that we do not slow it."""
+        if now - self._weighed_at > (_WEIGH_SECONDS if self.results else _LONG_RUN_WEIGH_SECONDS):
+            self.weigh()
+        if now - self._shared_weighed_at > _LONG_RUN_WEIGH_SECONDS:
+            self.weigh_shared_memory()
+
+    def _seconds_to_wait(self, children: list[Child], now: float) -> float:
+        """How long a job whose workers have all settled may still show us something new."""
         if self._may_start_more_loaders(now):
-            wait = _SETTING_UP_SECONDS
-        return now - self._settled_at > wait
+            return _SETTING_UP_SECONDS
+        ready_ranks = {c.factory.parent for c in children if c.process and c.process.results}
+        if 0 < len(ready_ranks) < self.roster.expected_ranks():
+            return _LAGGING_RANK_SECONDS
+        # Whether a sender ends before its tensors are received shows only if it goes on.
+        if any(child.process and child.process.keeps_back for child in children):
+            return _SENDER_SECONDS
+        return _SETTLE_SECONDS
 
     def _may_start_more_loaders(self, now: float) -> bool:
         """A parent that is still busy, and has not yet asked its loader for a batch."""
@@ -94,13 +103,7 @@ class JobMonitor:
                 self._gone_at[process] = now
                 continue
             process.seen_at, weights[process] = clock, weight
-            if self._look_closer(process) > (now - before) * _IDLE_SHARE:
-                self._busy_at = now
-            if weight.exceeds(process.outside, MIB):
-                self._grew_at[process] = self._busy_at = now
-            process.outside = process.outside.most(weight)
-            if process.state == "serving":
-                self._follow_until_quiet(process, weight, now)
+            self._note_activity(process, weight, before, now)
             if process not in workers and process not in parents and _is_helper(process, parents):
                 helpers.append(process)
         helpers += [each for each in find_unknown_children(self.roster) if each in weights]
@@ -109,6 +112,16 @@ class JobMonitor:
             private = sum(max(weights[each].private, 0) for each in set(helpers))
             commit = sum(max(weights[each].commit, 0) for each in set(helpers))
             self.helpers = self.helpers.most(Sample(private, commit))
+
+    def _note_activity(self, process: Process, weight: Sample, before: float, now: float) -> None:
+        """The job is busy while any process computes or grows."""
+        if self._look_closer(process) > (now - before) * _IDLE_SHARE:
+            self._busy_at = now
+        if weight.exceeds(process.outside, MIB):
+            self._grew_at[process] = self._busy_at = now
+        process.outside = process.outside.most(weight)
+        if process.state == "serving":
+            self._follow_until_quiet(process, weight, now)
 
     def _follow_until_quiet(self, process: Process, weight: Sample, now: float) -> None:
         since = max(process.changed_at, self._grew_at.get(process, 0))
@@ -178,21 +191,33 @@ class JobMonitor:
         return restarted and made >= self.results * at_once * self.ranks_at_once
 
     def _is_settled(self, children: list[Child], now: float) -> bool:
-        states = {"held" for each in self.roster.processes if each.would_train}
+        """True if some process is held, and no worker is still on its way to a result."""
+        states = set()
+        if any(each.would_train for each in self.roster.processes):
+            states.add("held")
         for child in children:
             process = child.process
-            if child.alive_with is None or (process is None and not child.stopped):
+            if _is_being_started(child):
                 return False
             if process is None or process in self._gone_at or child.factory.kind == "Manager":
                 if self._vanished_at(child):
-                    return False
+                    return False  # `_is_doomed` reports it, once the parent has had time to react.
                 continue
-            since = max(process.changed_at, self._grew_at.get(process, 0))
-            is_plain = child.factory.kind == "Process" and process.state != "starting"
-            quiet = is_plain and process.state == "busy" and now - since > _QUIET_SECONDS
-            quiet = quiet or (process.state == "serving" and now - since > _SERVING_SECONDS)
-            states.add("held" if quiet else process.state)
+            states.add("held" if self._is_quiet(child, process, now) else process.state)
         return "held" in states and states <= {"held", "waiting", "ended"}
+
+    def _is_quiet(self, child: Child, process: Process, now: float) -> bool:
+        """A server's worker or a plain process may never send a result, so rest stands for one."""
+        at_rest_for = now - max(process.changed_at, self._grew_at.get(process, 0))
+        if process.state == "serving":
+            return at_rest_for > _SERVING_SECONDS
+        is_plain_and_busy = child.factory.kind == "Process" and process.state == "busy"
+        return is_plain_and_busy and at_rest_for > _QUIET_SECONDS
+
+
+def _is_being_started(child: Child) -> bool:
+    """Its parent has not come back from starting it, or it has yet to say a word."""
+    return child.alive_with is None or (child.process is None and not child.stopped)
 
 
 def _lacks_descriptors(factory: WorkerFactory) -> bool:

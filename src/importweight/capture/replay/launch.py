@@ -76,7 +76,7 @@ def launch(
         def is_done() -> bool:
             for pid, records in reader.new_records():
                 recordings.setdefault(pid, Recording()).feed(records)
-            recording = _main_recording(recordings)[1]
+            _, recording = _main_recording(recordings)
             names = [running.node.name for running in recording.stack]
             watcher.progress(_describe(names, program))
             if not recording.done and time.time() - launched_at > _LIBRARY_SECONDS:
@@ -131,27 +131,13 @@ def _start(program: Program, plan: Launch, folder: Path, name: str) -> RunningCo
 def _probe_settings(program: Program, plan: Launch) -> dict[str, object]:
     request, project = program.request, program.project
     skips = _skips(program)
-    path = os.path.abspath(program.directory / request.script) if request.script else None
-    main = {"init_main_from_path": path} if path else {"init_main_from_name": request.module}
-    edited = [p for p in program.files() if p.file in project.overlay] if project.overlay else []
-    substitutes = {
-        str(parsed.path): (parsed.data, marks(parsed), skips if parsed is program.main else [])
-        for parsed in {*plan.marked, *edited, *([program.main] if skips and program.main else [])}
-    }
-    for file, data in project.overlay.items():
-        substitutes.setdefault(str(project.root / file), (data, [], []))
-    unread = program.main is None and program.reruns_main and not request.run_all
+    path = os.path.abspath(program.directory / request.script) if request.script else ""
     return {
         "roots": [os.path.join(project.root, ""), path or str(program.main_path)],
-        "main": main if program.reruns_main else {},
+        "main": _main_for_spawn(program, path),
         "path": program.search_path,
         "argv": [request.script or str(program.main_path), *request.args],
-        "entries": [
-            (entry.module, entry.name or "", not entry.guessed and not skips)
-            for entry in plan.entries
-            if entry.role not in ("rank", "candidate")
-            and (program.reruns_main or entry.module != SCRIPT)
-        ],
+        "entries": _entries_to_import(program, plan.entries, skips),
         "inner_imports": [(each.module, each.name) for each in plan.inner_imports if each.always],
         "launcher": program.main.data if program.is_launcher and program.main else None,
         "state": plan.variation.state and plan.variation.state.settings(),
@@ -159,13 +145,66 @@ def _probe_settings(program: Program, plan: Launch) -> dict[str, object]:
         "surely_sent": [(e.module, e.name or "") for e in plan.entries if e.role == "entry"],
         "watch_files": plan.variation.watch_files,
         "parent_imports": list(plan.variation.parent_imports),
-        "substitutes": [
-            {"path": file, "source": data, "marks": marked, "skips": skipped}
-            for file, (data, marked, skipped) in substitutes.items()
-        ],
-        "forbidden": [str(program.main_path)] if unread else [],
-        "substitute_names": [os.path.normcase(os.path.basename(path or ""))],
+        "substitutes": _substitutes(program, plan.marked, skips),
+        "forbidden": _forbidden_files(program),
+        "substitute_names": [os.path.normcase(os.path.basename(path))],
     }
+
+
+def _main_for_spawn(program: Program, path: str) -> dict[str, str | None]:
+    """What a parent tells `multiprocessing.spawn` about its main module."""
+    if not program.reruns_main:
+        return {}
+    if path:
+        return {"init_main_from_path": path}
+    return {"init_main_from_name": program.request.module}
+
+
+def _forbidden_files(program: Program) -> list[str]:
+    """A script that we could not read may have no guard, so it could train if it ran."""
+    if program.main is None and program.reruns_main and not program.request.run_all:
+        return [str(program.main_path)]
+    return []
+
+
+def _entries_to_import(
+    program: Program, entries: tuple[Entry, ...], skips: list[Skip]
+) -> list[tuple[str, str, bool]]:
+    """Each as the probe takes it: its module, its name, and whether it must be there."""
+    imported = []
+    for entry in entries:
+        if entry.role in ("rank", "candidate"):
+            continue  # No worker is known to be sent these.
+        if entry.module == SCRIPT and not program.reruns_main:
+            continue
+        # A guess may be wrong, and a skipped statement may be what would have defined it.
+        must_exist = not entry.guessed and not skips
+        imported.append((entry.module, entry.name or "", must_exist))
+    return imported
+
+
+def _substitutes(
+    program: Program, marked: frozenset[Parsed], skips: list[Skip]
+) -> list[dict[str, object]]:
+    """The files that the probe runs from our copy, to mark, edit or skip their statements."""
+    overlay = program.project.overlay
+    files = set(marked)
+    if overlay:
+        files.update(parsed for parsed in program.files() if parsed.file in overlay)
+    if skips and program.main:
+        files.add(program.main)
+    by_path: dict[str, dict[str, object]] = {}
+    for parsed in files:
+        skipped = skips if parsed is program.main else []
+        by_path[str(parsed.path)] = {
+            "source": parsed.data,
+            "marks": marks(parsed),
+            "skips": skipped,
+        }
+    for file, data in overlay.items():  # These include new files, and those that were not read.
+        path = str(program.project.root / file)
+        by_path.setdefault(path, {"source": data, "marks": [], "skips": []})
+    return [{"path": path, **substitute} for path, substitute in by_path.items()]
 
 
 def _skips(program: Program) -> list[Skip]:
@@ -220,10 +259,11 @@ def _count_compiling(
     recording: Recording, launched_at: float, folder: Path, outcome: Outcome
 ) -> None:
     for fields in recording.lists["compiled"]:
-        if len(fields) == 2 and fields[0].isdecimal():
-            # File times are as coarse as two seconds on some file systems.
-            bytecode = folder / fields[1]
-            if os.path.exists(bytecode) and os.path.getmtime(bytecode) > launched_at - 2:
-                outcome.saved_source += int(fields[0])
-            else:
-                outcome.unsaved_source += int(fields[0])
+        match fields:
+            case [size, file] if size.isdecimal():
+                # File times are as coarse as two seconds on some file systems.
+                bytecode = folder / file
+                if os.path.exists(bytecode) and os.path.getmtime(bytecode) > launched_at - 2:
+                    outcome.saved_source += int(size)
+                else:
+                    outcome.unsaved_source += int(size)

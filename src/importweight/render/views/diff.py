@@ -2,6 +2,7 @@
 
 from collections import Counter
 from collections.abc import Iterator, Sequence
+from typing import NamedTuple
 
 from importweight.findings.verdict import describe_need, describe_reserve, has_ample_room
 from importweight.model.diff import NOTABLE_CHANGE, Diff, PackageChange
@@ -48,7 +49,10 @@ def diff_blocks(diff: Diff, picture: Picture, most: int) -> Iterator[Block]:
         yield from (GAP, Heading("By line", 2))
         yield Table(
             [size, Column("Line"), Column("Statement", joined_by="  ")],
-            [[signed_size(n), literal(where, "strong"), literal(text)] for where, text, n in lines],
+            [
+                [signed_size(line.size), literal(line.where, "strong"), literal(line.text)]
+                for line in lines
+            ],
         )
     if any(box.change for box in picture.boxes):
         yield Listing(render_mermaid(picture, heading=False), "mermaid")
@@ -72,9 +76,8 @@ def _worker(diff: Diff) -> str:
 
 def _fit(diff: Diff) -> str:
     old, new = diff.old.projection, diff.new.projection
-    room = (
-        f"Workers that fit{' a rank' * (new.ranks > 1)}: {old.max_workers:,} → {new.max_workers:,}."
-    )
+    label = "Workers that fit a rank" if new.ranks > 1 else "Workers that fit"
+    room = f"{label}: {old.max_workers:,} → {new.max_workers:,}."
     if all(has_ample_room(each, each.max_workers) for each in (old, new)):
         room = "Memory is not the limit, before or after."
     parts = [room if diff.complete else "How many fit is unknown.", describe_need(new)]
@@ -115,14 +118,25 @@ def _way(change: PackageChange) -> str:
     return " → ".join(filter(None, [start, *change.through]))
 
 
-def _lines(diff: Diff) -> list[tuple[str, str, int]]:
-    """Each line behind a notable gain or loss, with its text and the sum of its packages."""
+class _LineChange(NamedTuple):
+    where: str
+    text: str
+    size: int
+    """The sum of the packages that it brought or took."""
+
+
+def _lines(diff: Diff) -> list[_LineChange]:
+    """Each line behind a notable gain or loss."""
     sizes: Counter[tuple[str, str]] = Counter()
     for each in (*diff.gained, *diff.lost, *diff.changed):
         size = each.change.size(diff.metric)
-        key = place(each.file, each.line) + " (old)" * (size < 0), each.statement or ""
+        where = place(each.file, each.line)
+        if size < 0:
+            where += " (old)"  # A loss is explained by a line of the earlier version.
+        key = where, each.statement or ""
         # A package that merely changed may stand behind a line that did not.
         if each.file and (key in sizes or each.line_differs or each not in diff.changed):
             sizes[key] += size
-    lines = [(*key, size) for key, size in sizes.items() if abs(size) >= NOTABLE_CHANGE]
-    return sorted(lines, key=lambda line: -abs(line[2]))
+    lines = [_LineChange(where, text, size) for (where, text), size in sizes.items()]
+    notable = [line for line in lines if abs(line.size) >= NOTABLE_CHANGE]
+    return sorted(notable, key=lambda line: -abs(line.size))

@@ -140,7 +140,9 @@ def _plan(report: Report, room: Room) -> Iterator[Block]:
 def _next(report: Report, commands: Commands) -> Iterator[Block]:
     # A saving that is certain comes before one that only a trial can show.
     is_sure = report.plan.edits and report.plan.certain
-    reminder = [Sentence("Add the job's usual arguments at the end.")] * commands.lack_arguments
+    reminder = []
+    if commands.lack_arguments:
+        reminder.append(Sentence("Add the job's usual arguments at the end."))
     if commands.lean and (report.plan.lean_worker or (report.plan.lean_library and not is_sure)):
         yield Unbroken("Next: ", commands.lean)
         if not report.plan.certain and commands.run:

@@ -26,7 +26,9 @@ def render_tree(trace: Trace, metric: Metric) -> Iterator[str]:
             continue  # Part of the interpreter's own start.
         importer = trace.modules[module.parent] if module.parent >= 0 else None
         where = f"  {importer.file}:{module.line}" if importer and importer.first_party else ""
-        name = _ROOTS.get(module.parent, "") + trace.label(node) + " (failed)" * module.failed
+        name = _ROOTS.get(module.parent, "") + trace.label(node)
+        if module.failed:
+            name += " (failed)"
         yield printable(
             f"{format_size(total.size(metric)):>9} "
             f"{format_size(module.own.for_report().size(metric)):>9} "

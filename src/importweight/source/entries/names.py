@@ -60,23 +60,34 @@ class CodePlace:
 def assignments(block: list[ast.stmt], later: bool) -> Iterator[tuple[str, ast.expr]]:
     """Each name with what is put into it. A container stands for its items."""
     for node in statements(block, later):
-        pairs: list[tuple[ast.expr | None, ast.expr | None]] = []
-        if isinstance(node, ast.Assign):
-            pairs = [(target, node.value) for target in node.targets]
-        elif isinstance(node, ast.AnnAssign):
-            pairs = [(node.target, node.value)]
-        elif isinstance(node, ast.With):
-            pairs = [(item.optional_vars, item.context_expr) for item in node.items]
-        elif isinstance(node, ast.For):
-            pairs = [(node.target, node.iter)]
-        elif isinstance(node, ast.Expr) and isinstance(call := node.value, ast.Call):
-            adds = last_name(call.func) in ("append", "extend")
-            pairs = [(getattr(call.func, "value", None), each) for each in call.args if adds]
-        for target, value in pairs:
-            for part in getattr(target, "elts", [target]):
-                part = part.value if isinstance(part, ast.Subscript) else part
-                if part and value and dotted(part):
-                    yield dotted(part), value
+        for target, value in _targets_and_values(node):
+            for part in getattr(target, "elts", [target]):  # Each of `a, b = value`.
+                if isinstance(part, ast.Subscript):
+                    part = part.value
+                if name := dotted(part):
+                    yield name, value
+
+
+def _targets_and_values(node: ast.stmt) -> Iterator[tuple[ast.expr, ast.expr]]:
+    if isinstance(node, ast.Assign):
+        for target in node.targets:
+            yield target, node.value
+    elif isinstance(node, ast.AnnAssign) and node.value:
+        yield node.target, node.value
+    elif isinstance(node, ast.With):
+        for item in node.items:
+            if item.optional_vars:
+                yield item.optional_vars, item.context_expr
+    elif isinstance(node, ast.For):
+        yield node.target, node.iter
+    elif isinstance(node, ast.Expr) and isinstance(node.value, ast.Call):
+        yield from _added_to_a_list(node.value)
+
+
+def _added_to_a_list(call: ast.Call) -> Iterator[tuple[ast.expr, ast.expr]]:
+    if isinstance(call.func, ast.Attribute) and call.func.attr in ("append", "extend"):
+        for argument in call.args:
+            yield call.func.value, argument
 
 
 def methods_of(node: ast.ClassDef) -> list[Function]:

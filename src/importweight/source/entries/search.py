@@ -3,7 +3,6 @@
 import ast
 from collections.abc import Iterable
 from dataclasses import dataclass, field
-from itertools import accumulate
 
 from msgspec.structs import replace
 
@@ -23,22 +22,14 @@ from importweight.source.parsing import Parsed, last_name, statements
 from importweight.source.project import Project
 
 _BY_NAME = ("import_module", "__import__", "instantiate")
+# A file that holds none of these words is not worth parsing.
 _TELLING_WORDS = (
-    *(
-        "Loader",
-        "collate",
-        "Pool",
-        "pool",
-        "Executor",
-        "executor",
-        "Process",
-        "delayed",
-        "spawn",
-        "_async",
-        "imap",
-    ),
-    *("starmap", "process_map", "Trainer", "workers", "n_jobs", "num_proc", *_BY_NAME),
+    *("Loader", "collate", "Trainer"),
+    *("Pool", "pool", "Executor", "executor", "Process", "spawn"),
     *(kind.name for kind in KINDS if kind.role == POOL and kind.runtime),
+    *("delayed", "_async", "imap", "starmap", "process_map"),
+    *("workers", "n_jobs", "num_proc"),
+    *_BY_NAME,
 )
 
 
@@ -56,28 +47,55 @@ def find_entries(project: Project, files: list[Parsed], script: Parsed | None) -
     configured: dict[str, Frame] = {}
     if search.doubts or not search.places:
         configured = configured_names(project)
-        homes = [each for name in configured for each in project.modules_along(name)]
-        if set(homes) - set(files):
-            files = project.closure([*files, *homes], later=True)
-            search = _Search(names, files)
-            where = next(at for name, at in configured.items() if any(project.modules_along(name)))
-            search.doubts.append(Doubt("by-name", where.file, where.line))
+        search = _with_configured_modules(search, configured)
     if not search.places:
         search.doubts.append(Doubt("no-workers"))
     if search.lacks_dataset or not search.places:
-        named = filter(None, map(names.resolve_absolute, configured))
-        offered = [entry for entry in named if is_dataset(names, entry)]
-        offered = offered or list(datasets_in(names, files))
-        if not offered:
-            offered = list(datasets_in(names, files_with_datasets(project)))
-            if not search.lacks_dataset and all(d.kind != "by-name" for d in search.doubts):
-                # Nothing says that this script has to do with them.
-                search.entries.update((replace(each, role="candidate"), None) for each in offered)
-                offered = []
-        search.datasets.update({} if search.datasets else {entry: [] for entry in offered})
-        if offered or any(name.endswith("DataLoader") for name in configured):
-            search.entries[DATA_LOADER] = None
+        _guess_datasets(search, configured)
     return search.result()
+
+
+def _with_configured_modules(search: "_Search", configured: dict[str, Frame]) -> "_Search":
+    """Search again if configuration files name modules of the project that no import leads to."""
+    project = search.names.project
+    homes: list[Parsed] = []
+    named_at: list[Frame] = []
+    for name, place in configured.items():
+        for home in project.modules_along(name):
+            homes.append(home)
+            named_at.append(place)
+    if set(homes) <= set(search.files):
+        return search
+    wider = _Search(search.names, project.closure([*search.files, *homes], later=True))
+    wider.doubts.append(Doubt("by-name", named_at[0].file, named_at[0].line))
+    return wider
+
+
+def _guess_datasets(search: "_Search", configured: dict[str, Frame]) -> None:
+    """No call shows the Dataset. Take those that are configured, else loaded, else anywhere."""
+    names = search.names
+    named = filter(None, map(names.resolve_absolute, configured))
+    offered = [entry for entry in named if is_dataset(names, entry)]
+    if not offered:
+        offered = list(datasets_in(names, search.files))
+    if not offered:
+        offered = _datasets_elsewhere(search)
+    if not search.datasets:
+        search.datasets = {entry: [] for entry in offered}
+    if offered or any(name.endswith("DataLoader") for name in configured):
+        search.entries[DATA_LOADER] = None
+
+
+def _datasets_elsewhere(search: "_Search") -> list[Entry]:
+    """Those in files that the script does not import, if it may come by them in another way."""
+    found = list(datasets_in(search.names, files_with_datasets(search.names.project)))
+    imports_by_name = any(doubt.kind == "by-name" for doubt in search.doubts)
+    if search.lacks_dataset or imports_by_name:
+        return found
+    # Nothing says that this script has to do with them, so they are only suggested.
+    for entry in found:
+        search.entries[replace(entry, role="candidate")] = None
+    return []
 
 
 def may_make_workers(parsed: Parsed) -> bool:
@@ -103,7 +121,9 @@ def _loads_by_name(call: ast.Call) -> bool:
 
 class _Search:
     def __init__(self, names: Resolver, files: list[Parsed]) -> None:
-        self.names, self.follower = names, Follower(names, files)
+        self.names = names
+        self.files = files
+        self.follower = Follower(names, files)
         self.entries: dict[Entry, None] = {}
         self.datasets: dict[Entry, list[Entry]] = {}
         """Each with what travels inside the Datasets of its loader."""
@@ -123,7 +143,8 @@ class _Search:
             self.doubts.append(Doubt("by-name", here.file, here.line))
         if (place := recognise(self.names, site, call)) is None:
             return
-        self.places += bool(place.datasets or place.functions or place.library)
+        if place.datasets or place.functions or place.library:
+            self.places += 1
         self.add(place.entries, here)
         if place.library:
             self.doubts.append(Doubt("library", here.file, here.line, place.library))
@@ -133,14 +154,18 @@ class _Search:
         for value in place.functions:
             self.add(self.follow(site, value, here, place), here)
         for value in place.datasets:
-            found = self.follow(site, value, here, place)
-            inside = [entry for entry in found if entry.role == "payload"]
-            sent = [entry for entry in found if entry.role == "entry"]
-            self.lacks_dataset |= not sent
-            for entry in found:
-                self.sent_at.setdefault(str(entry), here)
-            for entry in sent:
-                self.datasets.setdefault(entry, []).extend(inside)
+            self.add_dataset(self.follow(site, value, here, place), here)
+
+    def add_dataset(self, found: list[Entry], here: Frame) -> None:
+        """`found` is what one loader's Dataset may be, and what that holds."""
+        inside = [entry for entry in found if entry.role == "payload"]
+        sent = [entry for entry in found if entry.role == "entry"]
+        if not sent:
+            self.lacks_dataset = True
+        for entry in found:
+            self.sent_at.setdefault(str(entry), here)
+        for entry in sent:
+            self.datasets.setdefault(entry, []).extend(inside)
 
     def follow(
         self, site: CodePlace, value: ast.expr | None, here: Frame, place: WorkerCall
@@ -172,21 +197,30 @@ class _Search:
         if len(modules) > 1:
             self.doubts.insert(0, Doubt("alternatives"))
             found = [replace(entry, role="candidate") for entry in self.datasets]
-            packages = accumulate(min(modules).split("."), "{}.{}".format)
-            shared = [
-                p for p in packages if all(f"{each}.".startswith(f"{p}.") for each in modules)
-            ]
-            found += [Entry(package, role="payload", guessed=True) for package in shared[-1:]]
+            if package := _common_package(modules):  # It loads whichever of them is sent.
+                found.append(Entry(package, role="payload", guessed=True))
         else:
-            found = [
-                *self.datasets,
-                *(each for inside in self.datasets.values() for each in inside),
-            ]
-        entries = dict.fromkeys([*found, *self.entries])
-        named = {str(entry) for entry in entries if entry.role == "entry"}
+            found = list(self.datasets)
+            for inside in self.datasets.values():
+                found += inside
         return FoundEntries(
-            tuple(each for each in entries if each.role != "payload" or str(each) not in named),
+            _without_repeats([*found, *self.entries]),
             tuple(dict.fromkeys(self.doubts)),
             self.sent_at,
             tuple(self.unpicklable),
         )
+
+
+def _common_package(modules: set[str]) -> str:
+    """The innermost package that holds them all. Empty if there is none."""
+    package = min(modules)
+    while package and not all(f"{each}.".startswith(f"{package}.") for each in modules):
+        package = package.rpartition(".")[0]
+    return package
+
+
+def _without_repeats(entries: list[Entry]) -> tuple[Entry, ...]:
+    """What a worker is sent to run need not be listed again as part of the payload."""
+    run = {str(entry) for entry in entries if entry.role == "entry"}
+    distinct = dict.fromkeys(entries)
+    return tuple(each for each in distinct if each.role != "payload" or str(each) not in run)

@@ -76,7 +76,7 @@ class Follower:
 
     def _name(self, site: CodePlace, node: ast.expr, role: Role, depth: int) -> None:
         path = dotted(node)
-        root, values = path.partition(".")[0], site.values(node)
+        values = site.values(node)
         if path in site.parameters and path != "self":
             given = list(self._arguments(site, path))
             values += given
@@ -85,95 +85,105 @@ class Follower:
         elif site.function and path in _local_definitions(site.function):
             name = f"{site.function.name}.<locals>.{path}"
             self._found.unpicklable.append((Frame(site.parsed.file, node.lineno), name))
-        elif values:
-            pass
-        elif root not in site.parameters and (entry := self.names.resolve(site.parsed, path)):
-            defined = self.names.definition(entry)
-            is_built_there = role == "entry" and defined and defined.owner
-            self._add(
-                replace(entry, name=f"{entry.name}.__init__")
-                if is_built_there and last_name(node) == entry.name
-                else entry,
-                role,
-            )
+        elif not values:
+            self._unassigned_name(site, node, role, depth)
+        for home, value in values:
+            self._value(home, value, role, depth)
+
+    def _unassigned_name(self, site: CodePlace, node: ast.expr, role: Role, depth: int) -> None:
+        """One that is defined or imported, or else a method of some object."""
+        path = dotted(node)
+        root = path.partition(".")[0]
+        if root not in site.parameters and (entry := self.names.resolve(site.parsed, path)):
+            self._add(self._with_constructor(entry, node, role), role)
         elif role == "payload" or hasattr(builtins, path):
             pass  # Such as `args.root`, which is taken for plain data.
         elif root == "self" and site.owner and self.names.method(site, last_name(node)):
-            own = self.names.resolve(site.parsed, site.owner.name)
-            if own:
-                self._add(own, role)
+            if own_class := self.names.resolve(site.parsed, site.owner.name):
+                self._add(own_class, role)
                 self._stored(site, depth)
-        elif isinstance(node, ast.Attribute) and site.values(node.value):
-            values = site.values(node.value)  # A method takes its object along.
+        elif isinstance(node, ast.Attribute) and (objects := site.values(node.value)):
+            for home, value in objects:  # A method takes its object along.
+                self._value(home, value, role, depth)
         else:
             self._lose(site, node)
-        for home, value in values:
-            self._value(home, value, role, depth)
+
+    def _with_constructor(self, entry: Entry, node: ast.expr, role: Role) -> Entry:
+        """A class that is sent as the function to run is called in the worker."""
+        defined = self.names.definition(entry)
+        is_own_class = defined and defined.owner and last_name(node) == entry.name
+        if role == "entry" and is_own_class:
+            return replace(entry, name=f"{entry.name}.__init__")
+        return entry
 
     def _arguments(self, site: CodePlace, parameter: str) -> Iterator[tuple[CodePlace, ast.expr]]:
         """What the project's own calls pass for a parameter, or else its default."""
         assert site.function is not None
-        given = site.function.args
-        positional = [each.arg for each in (*given.posonlyargs, *given.args)]
-        defaults = dict(zip(reversed(positional), reversed(given.defaults), strict=False))
-        named = zip(given.kwonlyargs, given.kw_defaults, strict=True)
-        defaults.update((each.arg, value) for each, value in named if value)
-        positional = positional[positional[:1] in (["self"], ["cls"]) :]
-        word = (
-            site.owner.name
-            if site.owner and site.function.name == "__init__"
-            else site.function.name
-        )
-        for parsed in (each for each in self.files if word in each.text):
+        default = _defaults(site.function).get(parameter)
+        for caller, call in self._calls_of(site.function, site.owner):
+            passed = _passed(site.function, call)
+            if parameter in passed:
+                yield caller, passed[parameter]
+            elif default:
+                yield site, default
+            if "**" in passed:
+                yield caller, passed["**"]
+
+    def _calls_of(
+        self, function: Function, owner: ast.ClassDef | None
+    ) -> Iterator[tuple[CodePlace, ast.Call]]:
+        word = owner.name if owner and function.name == "__init__" else function.name
+        for parsed in self.files:
+            if word not in parsed.text:
+                continue
             for caller, call in self.calls(parsed):
                 callee = self.names.callee(caller, call)
-                if callee and callee.function is site.function:
-                    passed = {**defaults, **dict(zip(positional, call.args, strict=False))}
-                    passed.update((each.arg or "**", each.value) for each in call.keywords)
-                    values = [passed[key] for key in (parameter, "**") if key in passed]
-                    yield from ((site if v in defaults.values() else caller, v) for v in values)
+                if callee and callee.function is function:
+                    yield caller, call
 
     def _call(self, site: CodePlace, call: ast.Call, role: Role, depth: int) -> None:
         arguments = [*call.args, *(each.value for each in call.keywords)]
-        path = site.parsed.absolute(call.func)
-        entry = self.names.resolve(site.parsed, dotted(call.func))
-        defined, callee = self.names.definition(entry), self.names.callee(site, call)
+        callee = self.names.callee(site, call)
         if _WRAPPERS.fullmatch(last_name(call.func)) and arguments:
             self._value(site, arguments.pop(0), role, depth)
         elif callee and callee.function and callee.function.name != "__init__":
-            results = [
-                n.value for n in statements(callee.function.body) if isinstance(n, ast.Return)
-            ]
-            for result in filter(None, results):
-                self._value(callee, result, role, depth)
+            self._returned(callee, callee.function, role, depth)
             return
-        elif entry and defined:
-            self._add(entry, role)
-            self._stored(defined, depth)
-        elif entry and ((entry.name or "")[:1].isupper() or entry.module == "pandas"):
-            # Of a library's calls, only a class says what the result is made of.
-            self._add(entry, role)
-            if last_name(call.func) != entry.name and entry.module != "pandas":
-                self._lose(site, call)  # Such as AutoTokenizer.from_pretrained.
-        else:
-            self._unknown_call(site, call, role, depth, path)
+        elif not self._constructed(site, call, role, depth):
+            self._unknown_call(site, call, role, depth)
+            # Such a call, as `sorted(key=...)` does, may use a lambda without keeping it.
             arguments = [each for each in arguments if not isinstance(each, ast.Lambda)]
         for argument in arguments:
             self._value(site, argument, "payload", depth)
 
-    def _unknown_call(
-        self, site: CodePlace, call: ast.Call, role: Role, depth: int, path: str
-    ) -> None:
-        root = root_name(call.func)
-        is_imported = root in site.parsed.aliases
-        is_plain = (
-            path.partition(".")[0] in _PLAIN_LIBRARIES if is_imported else hasattr(builtins, path)
-        )
-        if (
-            is_plain
-            and (role == "payload" or path in ("range", "list"))
-            and path not in ("getattr", "eval")
-        ):
+    def _returned(self, callee: CodePlace, function: Function, role: Role, depth: int) -> None:
+        for node in statements(function.body):
+            if isinstance(node, ast.Return) and node.value:
+                self._value(callee, node.value, role, depth)
+
+    def _constructed(self, site: CodePlace, call: ast.Call, role: Role, depth: int) -> bool:
+        """Add the class whose object the call makes. False if the call does not tell."""
+        entry = self.names.resolve(site.parsed, dotted(call.func))
+        if entry is None:
+            return False
+        if own_class := self.names.definition(entry):
+            self._add(entry, role)
+            self._stored(own_class, depth)
+            return True
+        if entry.module == "pandas":  # Its functions return its own tables.
+            self._add(entry, role)
+            return True
+        # Of another library's calls, only a class says what the result is made of.
+        if not (entry.name or "")[:1].isupper():
+            return False
+        self._add(entry, role)
+        if last_name(call.func) != entry.name:
+            self._lose(site, call)  # Such as AutoTokenizer.from_pretrained.
+        return True
+
+    def _unknown_call(self, site: CodePlace, call: ast.Call, role: Role, depth: int) -> None:
+        is_imported = root_name(call.func) in site.parsed.aliases
+        if _gives_plain_data(site.parsed.absolute(call.func), is_imported, role):
             return
         if isinstance(call.func, ast.Attribute) and not is_imported:
             self._value(site, call.func.value, role, depth)  # As `table.filter(...)` gives a table.
@@ -184,12 +194,48 @@ class Follower:
     def _stored(self, defined: CodePlace, depth: int) -> None:
         """A constructor runs in the parent, and what it makes and keeps travels to the worker."""
         for each in self.names.lineage(defined):
-            made = self.names.method(each, "__init__")
-            for target, value in (
-                assignments(made.function.body, True) if made and made.function else ()
-            ):
-                if made and target.startswith("self.") and dotted(value) not in made.parameters:
-                    self._value(made, value, "payload", depth)
+            constructor = self.names.method(each, "__init__")
+            if not (constructor and constructor.function):
+                continue
+            for target, value in assignments(constructor.function.body, later=True):
+                # What it is merely handed was followed where the class is called.
+                if target.startswith("self.") and dotted(value) not in constructor.parameters:
+                    self._value(constructor, value, "payload", depth)
+
+
+def _gives_plain_data(function: str, is_imported: bool, role: Role) -> bool:
+    if function in ("getattr", "eval"):
+        return False  # They can return anything at all.
+    if role != "payload" and function not in ("range", "list"):
+        return False  # Only these two make what can serve as a Dataset.
+    if is_imported:
+        return function.partition(".")[0] in _PLAIN_LIBRARIES
+    return hasattr(builtins, function)
+
+
+def _positional_names(function: Function) -> list[str]:
+    return [each.arg for each in (*function.args.posonlyargs, *function.args.args)]
+
+
+def _defaults(function: Function) -> dict[str, ast.expr]:
+    signature = function.args
+    last_first = reversed(_positional_names(function))
+    defaults = dict(zip(last_first, reversed(signature.defaults), strict=False))
+    for parameter, default in zip(signature.kwonlyargs, signature.kw_defaults, strict=True):
+        if default:
+            defaults[parameter.arg] = default
+    return defaults
+
+
+def _passed(function: Function, call: ast.Call) -> dict[str, ast.expr]:
+    """The call's arguments by parameter. Keywords that it unpacks are under "**"."""
+    positional = _positional_names(function)
+    if positional and positional[0] in ("self", "cls"):
+        del positional[0]
+    passed = dict(zip(positional, call.args, strict=False))
+    for keyword in call.keywords:
+        passed[keyword.arg or "**"] = keyword.value
+    return passed
 
 
 def _local_definitions(function: Function) -> set[str]:
@@ -200,19 +246,30 @@ def _items(site: CodePlace, node: ast.expr) -> list[tuple[CodePlace, ast.expr]] 
     """The values of `table["key"]`, if every value of `table` is written out."""
     if not (isinstance(node, ast.Subscript) and isinstance(node.slice, ast.Constant)):
         return None
-    found, tables = [], site.values(node.value)
+    tables = site.values(node.value)
+    if not tables:
+        return None
+    found = []
     for home, table in tables:
-        if isinstance(table, ast.Dict) and all(isinstance(k, ast.Constant) for k in table.keys):
-            pairs = [
-                (getattr(k, "value", None), v)
-                for k, v in zip(table.keys, table.values, strict=True)
-            ]
-        elif isinstance(table, ast.Call) and dotted(table.func) == "dict" and not table.args:
-            pairs = [(each.arg, each.value) for each in table.keywords]
-        else:
+        pairs = _written_pairs(table)
+        if pairs is None:
             return None
         found += [(home, value) for key, value in pairs if key in (node.slice.value, None)]
-    return found if tables else None
+    return found
+
+
+def _written_pairs(table: ast.expr) -> list[tuple[object, ast.expr]] | None:
+    """The keys and values of a dict that is written out. A key of None may stand for any."""
+    if isinstance(table, ast.Call) and dotted(table.func) == "dict" and not table.args:
+        return [(each.arg, each.value) for each in table.keywords]
+    if not isinstance(table, ast.Dict):
+        return None
+    pairs: list[tuple[object, ast.expr]] = []
+    for key, value in zip(table.keys, table.values, strict=True):
+        if not isinstance(key, ast.Constant):
+            return None
+        pairs.append((key.value, value))
+    return pairs
 
 
 def _parts(node: ast.expr) -> list[ast.expr]:
