@@ -30,7 +30,8 @@ def require_own_code(trace: Trace) -> None:
 def _measure_own_code(script: ChosenScript) -> Trace:
     trace = measure_script(script, may_recall=True)
     if found := find_in_other_checkout(trace):
-        request = replace(script.request, relocation=found[1])
+        _, relocation = found
+        request = replace(script.request, relocation=relocation)
         trace = measure_script(replace(script, request=request), may_recall=True)
         _refuse_other_checkout(trace)
     return trace

@@ -330,7 +330,7 @@ class Graph:
 
     def _add_name_uses(self, name: Name) -> None:
         binding = name.binding
-        if (found := self.code.split(binding.target)) and found[1]:  # It was imported there too.
+        if (found := self.code.split(binding.target)) and found.rest:  # It was imported there too.
             passed_on = (self.names.get(key) for key, _ in self.code.bindings_of(*found))
             self.successors[name.node] += [each.node for each in passed_on if each]
         named = self.module_named(binding.target)

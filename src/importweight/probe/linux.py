@@ -40,22 +40,24 @@ class LinuxMeter:
         self.text: "bytes | None" = None
         self.last = (0, 0, 0)
         self.is_approximate = _is_statm_approximate()
-        self.missed = (0, 0)  # The private and shared bytes that statm last left out.
+        self.missed_private = self.missed_shared = 0  # What statm last left out.
 
     def read(self) -> "tuple[int, int, int]":
         """Private, commit and shared bytes; -1 for what the system cannot measure."""
         private, commit, shared = self.read_statm()
         exact = _sum_of_maps(b"Rss:", b"Anonymous:") if self.is_approximate else None
         if exact:
-            self.missed = (exact[1] - private, exact[0] - exact[1] - shared)
-        return private + self.missed[0], commit, shared + self.missed[1]
+            resident, anonymous = exact
+            self.missed_private = anonymous - private
+            self.missed_shared = resident - anonymous - shared
+        return private + self.missed_private, commit, shared + self.missed_shared
 
     def estimate(self) -> "tuple[int, int, int]":
         """Always quick. It is what `read` gives, unless statm is approximate."""
         if not self.is_approximate:
             return self.read_statm()
         private, commit, shared = self.read_statm()
-        return private + self.missed[0], commit, shared + self.missed[1]
+        return private + self.missed_private, commit, shared + self.missed_shared
 
     def read_statm(self) -> "tuple[int, int, int]":
         statm = self.statm

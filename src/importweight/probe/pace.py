@@ -67,7 +67,8 @@ def _patch_iterator(module: "Any", live: "Any") -> None:
         # Each worker's first batch comes only when that worker has started.
         if last and getattr(self, "_num_yielded", 0) > self._num_workers:
             waiting = max(now - asked - receiving, 0.0)
-            watch.add(max(own - last[0], 0.0), receiving, waiting, now - last[1], cpu - last[2])
+            own_then, then, cpu_then = last
+            watch.add(max(own - own_then, 0.0), receiving, waiting, now - then, cpu - cpu_then)
         watch.last = (watch.own_clock(), now, cpu)
         return batch
 

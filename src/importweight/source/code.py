@@ -4,6 +4,7 @@ import re
 from collections import defaultdict
 from collections.abc import Iterable
 from dataclasses import dataclass, field
+from typing import NamedTuple
 
 from importweight.model.facts import Binding, Definition, ImportLine, SourceFile, Statement
 from importweight.model.trace import SCRIPT, Entry, Trace
@@ -15,6 +16,12 @@ BindingKey = tuple[str, int, int]
 _PASSIVE_BASES = re.compile(
     r"torch\.utils\.data\.(dataset\.)?(Iterable)?Dataset|abc\.ABC|typing\.(Generic|Protocol)"
 )
+
+
+class PathInModule(NamedTuple):
+    source: SourceFile
+    rest: str
+    """Empty if the path names the module itself."""
 
 
 @dataclass
@@ -114,12 +121,12 @@ class Code:
                 uses.definitions.update({(file, m): None for m in methods if (file, m) in running})
         return found
 
-    def split(self, path: str) -> tuple[SourceFile, str] | None:
+    def split(self, path: str) -> PathInModule | None:
         """The first-party module that an absolute path leads into, and the rest of the path."""
         module = path
         while module:
             if module in self.modules:
-                return self.modules[module], path[len(module) + 1 :]
+                return PathInModule(self.modules[module], path[len(module) + 1 :])
             module = module.rpartition(".")[0]
         return None
 
@@ -188,7 +195,7 @@ class _Walk:
         if path.count(".") < 32:
             self.reached.paths.add(path)
             found = self.code.split(path)
-            if found and found[1]:
+            if found and found.rest:
                 self.pending.append((*found, is_built))
 
     def mention(self, attributes: Iterable[str]) -> None:

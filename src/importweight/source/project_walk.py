@@ -9,6 +9,7 @@ from importweight.source.project import Project
 
 MOST_FILES = 50_000
 _LARGEST_FILE = 2_000_000
+_LARGE_FOLDER = 100
 _SKIPPED = {"node_modules", "__pycache__", "site-packages", "build", "wandb", "mlruns"}
 
 
@@ -21,13 +22,25 @@ def project_files(root: Path, suffixes: tuple[str, ...]) -> Iterator[Path]:
                 children = list(islice(listing, MOST_FILES))
         except OSError:
             continue
-        if folder != root and any(each.name in ("pyvenv.cfg", "conda-meta") for each in children):
+        if folder != root and _is_an_environment(children):
             continue
         files = sorted(each.path for each in children if each.name.endswith(suffixes))
         yield from map(Path, files)
-        if len(children) < 100 or any(each.name.endswith(".py") for each in children):
-            folders = (each for each in children if each.is_dir(follow_symlinks=False))
-            pending += [Path(f) for f in folders if f.name[0] != "." and f.name not in _SKIPPED]
+        if not _holds_data(children):
+            pending += map(Path, filter(_may_hold_source, children))
+
+
+def _is_an_environment(children: list[os.DirEntry[str]]) -> bool:
+    return any(each.name in ("pyvenv.cfg", "conda-meta") for each in children)
+
+
+def _holds_data(children: list[os.DirEntry[str]]) -> bool:
+    return len(children) >= _LARGE_FOLDER and not any(e.name.endswith(".py") for e in children)
+
+
+def _may_hold_source(entry: os.DirEntry[str]) -> bool:
+    is_folder = entry.is_dir(follow_symlinks=False)
+    return is_folder and not entry.name.startswith(".") and entry.name not in _SKIPPED
 
 
 def read_small(path: Path) -> bytes:

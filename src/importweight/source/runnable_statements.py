@@ -62,21 +62,17 @@ class _Sifter:
                 self.plain |= names
 
     def may_run(self, node: ast.AST) -> bool:
-        parts = list(evaluated(node))
-        annotations = [
-            each.returns for each in parts if isinstance(each, Function) and each.returns
-        ]
-        parts += [part for each in annotations for part in walk(each)]
+        parts = _evaluated_with_annotations(node)
         decorators = [each for part in parts for each in getattr(part, "decorator_list", [])]
-        return (
-            all(is_harmless_decorator(self.parsed, each) for each in decorators)
-            and not any(isinstance(part, ast.Name) and part.id in self.unset for part in parts)
-            and all(
-                part in decorators or self.may_call(part)
-                for part in parts
-                if isinstance(part, ast.Call)
-            )
-        )
+        # A decorator is a call, even where it is not written as one.
+        if not all(is_harmless_decorator(self.parsed, each) for each in decorators):
+            return False
+        for part in parts:
+            if isinstance(part, ast.Name) and part.id in self.unset:
+                return False  # The statement that would have bound it was skipped.
+            if isinstance(part, ast.Call) and part not in decorators and not self.may_call(part):
+                return False
+        return True
 
     def may_call(self, call: ast.Call) -> bool:
         path = self.parsed.absolute(call.func)
@@ -99,3 +95,13 @@ class _Sifter:
         if isinstance(value, ast.Name):
             return root_name(value) in self.plain
         return isinstance(value, ast.Constant | ast.JoinedStr)
+
+
+def _evaluated_with_annotations(node: ast.AST) -> list[ast.AST]:
+    """Defining a function evaluates the annotation of its result too."""
+    parts = []
+    for part in evaluated(node):
+        parts.append(part)
+        if isinstance(part, Function) and part.returns:
+            parts += walk(part.returns)
+    return parts

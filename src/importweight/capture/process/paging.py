@@ -7,7 +7,8 @@ from dataclasses import dataclass
 from importweight.model.machine import PagingFile
 from importweight.model.sizes import GIB, MIB
 
-_ENTRY = re.compile(r"\s*(.):.*?(?:\s+(\d+)\s+(\d+))?\s*")
+# A path, and for a custom size the first and the largest number of MiB.
+_ENTRY = re.compile(r"\s*(?P<drive>.):.*?(?:\s+\d+\s+(?P<most>\d+))?\s*")
 
 
 @dataclass(frozen=True)
@@ -28,12 +29,17 @@ def read_paging_file(
         return PagingFile("none", size, size)
     allowed = free = 0
     for match in matches:
-        volume, maximum = volume_of(match[1]), int(match[3] or 0) * MIB
-        allowed += maximum or min(max(3 * ram, 4 * GIB), volume.total_bytes // 8)
+        volume, maximum = volume_of(match["drive"]), int(match["most"] or 0) * MIB
+        allowed += maximum or _managed_maximum(ram, volume)
         free += volume.free_bytes
     maximum = max(size, min(allowed, size + free))
-    if any(match[1] == "?" for match in matches):
+    if any(match["drive"] == "?" for match in matches):
         return PagingFile("automatic", size, maximum)
-    if any(int(match[3] or 0) for match in matches):
+    if any(int(match["most"] or 0) for match in matches):
         return PagingFile("custom", size, maximum)
     return PagingFile("system-managed", size, maximum)
+
+
+def _managed_maximum(ram: int, volume: Volume) -> int:
+    """Windows grows a file to three times RAM or 4 GiB, but to an eighth of its volume at most."""
+    return min(max(3 * ram, 4 * GIB), volume.total_bytes // 8)

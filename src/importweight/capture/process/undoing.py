@@ -81,20 +81,30 @@ class Undoing:
                 if item.origin and stat.S_ISDIR(now.mode):
                     os.chmod(path, stat.S_IMODE(before.mode))
             elif self._is_only_ours(item, before, now):
-                self._retrying(lambda: _restore(item, before, path))
-                if item.origin and (item.was_written or item.saves or now.size != before.size):
-                    self._put_back.add(name)
-                if item.is_edited and item.is_exposed and not _is_saved_whole(item, before):
-                    self._left_changed.add(name)
+                self._restore_in_place(item, before, now)
             elif item.saves and (item.was_written or item.is_exposed):
-                copy = _free_name(name)
-                shutil.copyfile(path, copy)
-                _restore(item, before, copy)
-                self._kept_both.append(KeptBoth(name, copy))
+                self._restore_beside(item, before)
             else:
                 self._left_changed.add(name)
         except OSError:
             self._left_changed.add(name)
+
+    def _restore_in_place(self, item: Item, before: FileStatus, now: FileStatus) -> None:
+        name = item.origin or item.path
+        self._retrying(lambda: _restore(item, before, item.path))
+        if item.origin and (item.was_written or item.saves or now.size != before.size):
+            self._put_back.add(name)
+        # Native code had its descriptor, and may have overwritten bytes that we did not save.
+        if item.is_edited and item.is_exposed and not _is_saved_whole(item, before):
+            self._left_changed.add(name)
+
+    def _restore_beside(self, item: Item, before: FileStatus) -> None:
+        """Another program has written to it too, so the old bytes come back in a copy."""
+        name = item.origin or item.path
+        copy = _free_name(name)
+        shutil.copyfile(item.path, copy)
+        _restore(item, before, copy)
+        self._kept_both.append(KeptBoth(name, copy))
 
     def _is_only_ours(self, item: Item, before: FileStatus, now: FileStatus) -> bool:
         if item.is_shared or (now.size < before.size and not item.saves):

@@ -7,7 +7,7 @@ from importweight.findings.evidence import Evidence
 from importweight.findings.verdict import describe_need, describe_reserve, has_ample_room
 from importweight.graph.projection import exceeds_process_limit
 from importweight.model.findings import Finding, Severity
-from importweight.model.report import Projection
+from importweight.model.report import Plan, Projection
 from importweight.model.trace import Trace
 from importweight.wording import count, format_size
 
@@ -21,24 +21,31 @@ def find(evidence: Evidence) -> Iterator[Finding]:
     if projection.verdict not in ("tight", "exceeds"):
         return
     cause = " ".join(filter(None, [describe_need(projection), describe_reserve(projection)]))
-    cure = _fewer(projection, projection.max_workers)
     first = max(plan.edits, key=lambda edit: edit.saves.size(evidence.metric), default=None)
-    if first and not plan.certain:
-        cure += " The plan's edits may let more fit, but its figure is a best case."
-    elif first and has_ample_room(projection, plan.max_workers):
-        cure = cure_for("memory-limit", "plan", most="they all")
-    elif first and plan.max_workers >= projection.workers:
-        cure = cure_for("memory-limit", "plan", most=plan.max_workers)
-    elif first and plan.max_workers > projection.max_workers:
-        cure = cure_for("memory-limit", "plan and fewer", workers=count(plan.max_workers, "worker"))
     yield Finding(
         "memory-limit",
         "error" if projection.verdict == "exceeds" else "warning",
         first.file if first else None,
         first.line if first else None,
-        f"{cause} {cure}",
+        f"{cause} {_cure(projection, plan)}",
         (evidence.trace.worker - plan.worker).for_report() if first else None,
     )
+
+
+def _cure(projection: Projection, plan: Plan) -> str:
+    """The plan, if it surely lets more workers fit, and otherwise fewer workers."""
+    fewer = _fewer(projection, projection.max_workers)
+    if not plan.edits:
+        return fewer
+    if not plan.certain:
+        return f"{fewer} The plan's edits may let more fit, but its figure is a best case."
+    if has_ample_room(projection, plan.max_workers):
+        return cure_for("memory-limit", "plan", most="they all")
+    if plan.max_workers >= projection.workers:
+        return cure_for("memory-limit", "plan", most=plan.max_workers)
+    if plan.max_workers > projection.max_workers:
+        return cure_for("memory-limit", "plan and fewer", workers=count(plan.max_workers, "worker"))
+    return fewer
 
 
 def _process_limit(trace: Trace) -> Finding | None:

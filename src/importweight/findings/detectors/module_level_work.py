@@ -7,38 +7,45 @@ from importweight.findings.evidence import Evidence
 from importweight.graph.nodes import StatementNode
 from importweight.graph.script_use import workers_import_script
 from importweight.model.findings import Finding
+from importweight.model.report import Work
 from importweight.wording import format_seconds
 
 _SLOW_SECONDS = 0.5
 
 
 def find(evidence: Evidence) -> Iterator[Finding]:
-    planner = evidence.planner
     is_script_run = workers_import_script(evidence.trace)
     for row in evidence.statements:
         if row.file == evidence.trace.target.file and not is_script_run:
             continue
-        step = planner.graph.steps[row.file, row.line]
-        heavy = row.saves.size(evidence.metric) >= planner.rules.min_saving
-        slow = row.own.seconds >= _SLOW_SECONDS
-        writer = _writer(evidence, step)
-        if not (heavy or slow or step.facts.builds or writer) or step.facts.pinned:
-            continue
-        if heavy or slow:
-            cause = f"takes {evidence.size(row.saves)} and {format_seconds(row.saves.seconds)}"
-        elif step.facts.builds:
-            cause = f"builds {step.facts.builds}"
-        else:
-            cause = f"makes files or folders, through {writer},"
-        needed = _names_read_by_entries(evidence, step)
-        yield Finding(
-            "module-level-work",
-            "warning" if (heavy or slow or writer) and not needed else "note",
-            row.file,
-            row.line,
-            f"`{row.statement}` {cause} in every worker. {_cure(evidence, step, needed)}",
-            None if needed else row.saves,
-        )
+        step = evidence.planner.graph.steps[row.file, row.line]
+        if not step.facts.pinned and (finding := _finding_for(evidence, row, step)):
+            yield finding
+
+
+def _finding_for(evidence: Evidence, row: Work, step: StatementNode) -> Finding | None:
+    is_heavy = row.saves.size(evidence.metric) >= evidence.planner.rules.min_saving
+    is_costly = is_heavy or row.own.seconds >= _SLOW_SECONDS
+    writer = _writer(evidence, step)
+    if is_costly:
+        cause = f"takes {evidence.size(row.saves)} and {format_seconds(row.saves.seconds)}"
+    elif step.facts.builds:
+        cause = f"builds {step.facts.builds}"
+    elif writer:
+        cause = f"makes files or folders, through {writer},"
+    else:
+        return None
+    # What the workers read is no waste, and what is cheap and writes nothing does no harm.
+    needed = _names_read_by_entries(evidence, step)
+    is_harmful = (is_costly or writer) and not needed
+    return Finding(
+        "module-level-work",
+        "warning" if is_harmful else "note",
+        row.file,
+        row.line,
+        f"`{row.statement}` {cause} in every worker. {_cure(evidence, step, needed)}",
+        None if needed else row.saves,
+    )
 
 
 def _writer(evidence: Evidence, step: StatementNode) -> str:

@@ -1,7 +1,7 @@
 """The main report: the verdict, the user's lines, what to do, and the caveats."""
 
 from collections import defaultdict
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from math import inf
 from typing import NamedTuple
 
@@ -82,14 +82,29 @@ def report_blocks(
     yield from _lines(report, room)
     yield from (GAP, *_plan(report, room))
     findings = summary.other_findings(report)
-    # On a screen, a note earns its lines only once a saving has been measured.
-    shown = [each for each in findings if room != _SCREEN or each.severity != "note" or each.saves]
-    yield finding_items(shown := shown[: room.findings])
+    shown = _findings_shown(findings, room)
+    yield finding_items(shown)
     yield from _next(report, commands)
-    # Missing loaders are told beside the total, and count as a caveat.
-    notes = report.notes[: room.caveats - bool(report.unseen_loaders)]
-    yield from (GAP, *(Sentence(f"Note: {each}") for each in notes)) if notes else ()
-    rest: list[str] = list(dict.fromkeys(each.code for each in findings if each not in shown))
+    yield from _caveats(report, room, [each for each in findings if each not in shown])
+
+
+def _findings_shown(findings: Sequence[Finding], room: Room) -> Sequence[Finding]:
+    if room == _SCREEN:  # There, a note earns its lines only once a saving has been measured.
+        findings = [each for each in findings if each.severity != "note" or each.saves]
+    return findings[: room.findings]
+
+
+def _caveats(report: Report, room: Room, left_out: list[Finding]) -> Iterator[Block]:
+    """The notes that there is room for, and what --all would add."""
+    most = room.caveats
+    if report.unseen_loaders:
+        most -= 1  # They are told beside the total, and count as a caveat.
+    notes = report.notes[:most]
+    if notes:
+        yield GAP
+    for note in notes:
+        yield Sentence(f"Note: {note}")
+    rest: list[str] = list(dict.fromkeys(each.code for each in left_out))
     if hidden := len(report.notes) - len(notes):
         rest.insert(0, count(hidden, "more note"))
     if rest:

@@ -70,14 +70,17 @@ def notable_imports(report: Report, most: int, most_idle: int) -> list[Import]:
     Of those that are not edited and save nothing, there are `most_idle` at most.
     """
     edited = {(edit.file, edit.line) for edit in report.plan.edits}
-    in_set = {(row.file, row.line) for row in saving_set(report)[0]}
+    told_as_a_set, _ = saving_set(report)
+    in_set = {(row.file, row.line) for row in told_as_a_set}
     shown = [r for r in report.imports if not r.bypassed and (r.file, r.line) not in in_set]
-    planned = [row for row in shown if (row.file, row.line) in edited]
-    others = [row for row in shown if (row.file, row.line) not in edited]
-    saving = [row for row in others if row.saves.size(report.metric) >= NOTABLE]
-    idle = [
-        r for r in others if r.saves.size(report.metric) < NOTABLE <= r.loaded.size(report.metric)
-    ]
+    planned, saving, idle = [], [], []
+    for row in shown:
+        if (row.file, row.line) in edited:
+            planned.append(row)
+        elif row.saves.size(report.metric) >= NOTABLE:
+            saving.append(row)
+        elif row.loaded.size(report.metric) >= NOTABLE:
+            idle.append(row)
     chosen = {id(row) for row in [*planned, *saving, *idle[:most_idle]][:most]}
     return [row for row in shown if id(row) in chosen]
 
