@@ -1,0 +1,20 @@
+"""Programs that were written to break `lean`. Each trial compares only two results."""
+
+import pytest
+from lean.traps import corners, effects, loaders, wakes, workers
+from support.lean_programs import JOB
+
+pytestmark = pytest.mark.slow
+
+PROGRAMS = [
+    pytest.param(program, id=name)
+    for theme in (corners, effects, loaders, wakes, workers)
+    for name, program in theme.PROGRAMS.items()
+]
+
+
+@pytest.mark.parametrize("program", PROGRAMS)
+def test_the_output_stays_the_same(project, monkeypatch, program):
+    program.write(project, monkeypatch)
+    assert project.report("lean", "--write", "--results", "2", *JOB)["written"]
+    program.check(project)

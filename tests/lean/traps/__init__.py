@@ -1,0 +1,1 @@
+"""Programs that were written to make a lean worker give another result than a plain one."""

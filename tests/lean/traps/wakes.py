@@ -1,0 +1,106 @@
+"""Names that are reached in roundabout ways, wakes that come late, and edits after the trial."""
+
+from lean.traps.parts import heavy, work
+from support.lean_programs import Program
+
+
+def edited(head, before, after, libraries=None, **files):
+    """`rare` returns `before` in the trial, and `after` in the job."""
+
+    def source(value):
+        return work(head + f"\ndef rare(n):\n    return {value}\n")
+
+    return Program({**source(before), **files}, libraries or {}, skipped=(), edit=source(after))
+
+
+PROGRAMS = {
+    "a dataclass, an enum and a descriptor name the library": Program(
+        work("""
+            import dataclasses, enum, functools, big
+            class Mode(enum.Enum):
+                FULL = 1
+                @property
+                def size(self):
+                    return big.size()
+            @dataclasses.dataclass
+            class Sample:
+                mode: Mode = dataclasses.field(default_factory=lambda: Mode.FULL)
+                @functools.cached_property
+                def size(self):
+                    return self.mode.size
+            def rare(n):
+                return Sample().size
+        """)
+    ),
+    "an optional import sets a flag": Program(
+        work("""
+            try:
+                import big
+            except ImportError:
+                big = None
+            FAST = big is not None
+            def rare(n):
+                return FAST
+        """)
+    ),
+    "two files import each other": Program(
+        work(
+            """
+            import tools
+            SCALE = 3
+            def rare(n):
+                return tools.scaled(n)
+            """,
+            tools="""
+                import big, data
+                def scaled(n):
+                    return n * data.SCALE
+                def plot():
+                    return big.size()
+            """,
+        )
+    ),
+    "a table made at import holds a function of the library": Program(
+        work("""
+            from big import size, Base
+            STEPS = {"size": size, "base": Base}
+            def rare(n):
+                return type(STEPS["size"]).__name__, type(STEPS["base"]).__name__
+        """)
+    ),
+    "a configuration names a class by its dotted path": Program(
+        work(
+            """
+            import pydoc, steps
+            def plot():
+                return steps.Base
+            def rare(n):
+                found = pydoc.locate("steps.Base")
+                return type(found).__name__, found.level
+            """,
+            steps="from big import Base\n",
+        ),
+        skipped=(),
+    ),
+    "a library notes at import whether another is loaded": Program(
+        work("""
+            import big, host
+            def plot():
+                return big.size()
+            def rare(n):
+                return host.HAS_BIG
+        """),
+        {"host": "import sys\nHAS_BIG = 'big' in sys.modules\n"},
+    ),
+    "an edit asks for the subclasses that wait with their base": edited(
+        "import big\nclass Step:\n    pass\nclass Net(Step, big.Base):\n    pass",
+        "0",
+        "Step.__subclasses__()",
+    ),
+    "a late wake reads a variable that the script set after the import": edited(
+        "import os, device\nos.environ['DEVICE'] = 'second'\ndef plot():\n    return device.name()",
+        "0",
+        "device.name()",
+        heavy("device", "NAME = _os.environ.get('DEVICE', 'first')\ndef name():\n    return NAME"),
+    ),
+}
