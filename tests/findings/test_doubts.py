@@ -15,7 +15,8 @@ LIBRARIES = {
     "site-packages/big.py": heavy(30),
     "importweight.toml": "",
 }
-HEAD = "import sys; sys.path.append('site-packages')\nimport big\nfrom torch.utils.data import DataLoader\n"
+# The stand-in must come before the real torch, which takes seconds to import.
+HEAD = "import sys; sys.path.insert(0, 'site-packages')\nimport big\nfrom torch.utils.data import DataLoader\n"
 CLIPS = "from torch.utils.data import Dataset\nclass Clips(Dataset):\n    def __getitem__(self, i): return i\n"
 
 

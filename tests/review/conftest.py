@@ -52,7 +52,7 @@ def firefox(tmp_path_factory):
         yield started
 
 
-@pytest.fixture(params=["chromium", pytest.param("firefox", marks=pytest.mark.slow)])
+@pytest.fixture(params=["chromium", "firefox"])
 def tab(request):
     """Each browser in turn."""
     if request.param == "firefox":

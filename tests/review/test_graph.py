@@ -1,6 +1,7 @@
 """The `graph` command: its files, its ways to draw, and its refusals."""
 
 import os
+import shlex
 import sys
 
 import pytest
@@ -85,3 +86,12 @@ def test_says_what_is_wrong_with_a_trace(saved, command, damage, message):
     result = saved.run(*command.split())
     assert (result.status, result.out, saved.read("a.dot")) == (2, "", "before")
     assert f"bad.json is {message}" in result.err
+
+
+def test_a_notebook_is_refused_with_the_command_that_runs_it(saved):
+    result = saved.write({"my job.ipynb": "{}"}).run("graph", "my job.ipynb", "-o", "a.html")
+    assert result.status == 2
+    assert shlex.split(result.err.splitlines()[-1]) == [
+        *("importweight", "run", "--start-method", "spawn", "--"),
+        *("jupyter", "nbconvert", "--to", "notebook", "--execute", "--stdout", "my job.ipynb"),
+    ]

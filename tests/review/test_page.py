@@ -1,7 +1,6 @@
 """The HTML page, in Chromium. What must also hold in Firefox is in test_page_in_both.py."""
 
 import itertools
-import shlex
 
 import pytest
 from msgspec.structs import replace
@@ -13,6 +12,9 @@ from importweight.graph.graph import Graph
 from importweight.graph.projection import Question, project
 from importweight.model.machine import PagingFile
 from importweight.model.trace import Entry
+
+# A browser is slow to drive. test_awkward_text.py opens one page in the default run.
+pytestmark = pytest.mark.slow
 
 
 @pytest.fixture
@@ -56,7 +58,6 @@ def write_many_lines(saved, folder="parts"):
     return ["--entry", "job:work"]
 
 
-@pytest.mark.slow
 def test_every_set_of_ticks_costs_what_python_says(saved, visit):
     page, trace = visit(), load(saved)
     graph, metric = Graph(trace), trace.machine.metric
@@ -146,7 +147,6 @@ def test_a_job_that_needs_the_reserve_is_tight(saved, visit, metric, means):
 
 
 @pytest.mark.parametrize("short", [1, MIB // 10, 2 * MIB, 20 * MIB])
-@pytest.mark.slow
 def test_a_near_miss_has_the_digits_that_show_it(saved, visit, short):
     total = project(load(saved), Question(24)).total_bytes
     page = visit("--workers", "24", "--limit", f"{total - short}B")
@@ -333,12 +333,3 @@ def test_workers_that_never_import_the_script_get_no_plan_and_no_ticks(saved, vi
     assert page.get_by_text("These workers do not import the script").is_visible()
     assert page.locator("#choices input").count() == 0
     assert "Let workers skip" not in page.inner_text("#verdict")
-
-
-def test_a_notebook_is_refused_with_the_command_that_runs_it(saved):
-    result = saved.write({"my job.ipynb": "{}"}).run("graph", "my job.ipynb", "-o", "a.html")
-    assert result.status == 2
-    assert shlex.split(result.err.splitlines()[-1]) == [
-        *("importweight", "run", "--start-method", "spawn", "--"),
-        *("jupyter", "nbconvert", "--to", "notebook", "--execute", "--stdout", "my job.ipynb"),
-    ]

@@ -12,6 +12,9 @@ from importweight.model.machine import PagingFile
 from importweight.model.trace import Doubt, Entry
 from importweight.wording import format_size
 
+# A browser is slow to drive. test_awkward_text.py opens one page in the default run.
+pytestmark = pytest.mark.slow
+
 RANKS = 3
 ON_WINDOWS = ("--metric", "commit", "--ranks", RANKS)
 

@@ -29,7 +29,7 @@ CACHE = ".importweight_cache/source.facts"
 
 @pytest.fixture
 def large(project):
-    return project.write(**FILES, padding="# Nothing.\n" * (LARGE_SOURCE // 10))
+    return project.write(**FILES, padding="#" * LARGE_SOURCE + "\n")
 
 
 def test_the_answer_is_that_of_the_same_project_when_small(large):
