@@ -64,6 +64,7 @@ def test_what_a_sparse_checkout_leaves_out_is_not_asked_for(project):
     assert growth(compare(clone.write({"weights.bin": NEW}), status=0)) == 20
 
 
+@pytest.mark.slow
 def test_a_submodules_absent_commit_is_named(project, tmp_path):
     library = commit_all(Project(tmp_path / "library").write(shapes="OLD = 1"))
     local = ("git", "-c", "protocol.file.allow=always", "submodule")
@@ -116,6 +117,7 @@ def test_a_checkout_of_pointers_is_compared_with_pointers(project):
     assert "lacks" not in result.err
 
 
+@pytest.mark.slow
 def test_git_lfs_itself_downloads_nothing_until_it_is_told_to(project):
     if not shutil.which("git-lfs"):
         pytest.skip("git-lfs is not installed")

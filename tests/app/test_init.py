@@ -63,6 +63,7 @@ def test_what_is_set_stays_and_shapes_the_rest(job):
     assert check(job).passed
 
 
+@pytest.mark.slow
 def test_a_second_script_gets_a_budget_of_its_own(job):
     init(job.write(big=HEAVY), "train.py", "--workers", "2", "--ranks", "2")
     init(job, "big.py", "--workers", "3", "--ranks", "1", "--", "--fold", "1")
@@ -89,6 +90,7 @@ def test_a_project_below_the_top_of_its_repository(job):
     assert checked["python"]["executable"].startswith(str(job.root / "lab" / "env"))
 
 
+@pytest.mark.slow
 def test_a_real_jobs_trace_gives_entries_workers_and_ranks(job):
     trace = job.measure(entries=["tables:size"])
     # A real worker also holds its batches, which the replay of check never sees.
@@ -105,6 +107,7 @@ def test_a_real_jobs_trace_gives_entries_workers_and_ranks(job):
     assert not check(job.write(tables=heavy(100))).passed
 
 
+@pytest.mark.slow
 def test_a_real_job_shows_an_entry_that_the_source_hides(job):
     hidden = LIGHT.replace("from work import task", "").replace("(task,", "(eval(TASK),")
     job.write(train=hidden.replace("pass", "TASK = '__import__(\"work\").task'"))

@@ -114,6 +114,7 @@ def test_the_base_has_ignored_files_submodules_and_its_commit(job, tmp_path):
     assert (job.root / "data/labels.txt").exists()
 
 
+@pytest.mark.slow
 def test_a_module_and_a_script_named_from_another_folder(job):
     assert growth(job.write(GROWN).report("diff", "--base", "main", "-m", "job.train")) == 60
     for folder, script in (("src", "job/train.py"), ("..", "project/src/job/train.py")):
@@ -129,6 +130,7 @@ def test_the_base_has_its_own_entries(job):
     assert verdicts(check(job, base="main")) == {"max-growth": "within"}
 
 
+@pytest.mark.slow
 def test_markdown_and_the_graph_show_the_change(job):
     text = job.write(GROWN).run("diff", "--base", "main", "--format", "markdown").out
     assert "main → working tree" in text.splitlines()[0]
@@ -161,6 +163,7 @@ def test_head_is_not_replayed_for_a_change_that_no_worker_sees(job, tmp_path):
     assert not log.exists()
 
 
+@pytest.mark.slow
 def test_a_broken_base_is_no_pass_but_a_broken_head_can_be_mended(job):
     commit_all(job.write({"src/job/__init__.py": "import absent"})).write(
         {"src/job/__init__.py": ""}
@@ -179,6 +182,7 @@ def test_a_new_script_has_nothing_to_be_compared_with(job):
     assert verdicts(result) == {"max-worker": "within", "max-growth": "unknown"}
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("note", ["pyproject.toml", "direct_url.json"])
 def test_a_copy_in_the_environment_is_refused(project, note):
     libraries = Project(install(write_package(project), "copy"))
@@ -195,6 +199,7 @@ def test_a_copy_in_the_environment_is_refused(project, note):
     assert "pip install -e" in refusal(project, "diff", *scripts, "--python", ".venv")
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("place", ["../other", "trees/other"])
 def test_each_of_two_checkouts_imports_its_own_code(job, place):
     run(job.root, "git", "worktree", "add", "--detach", place)
@@ -207,6 +212,7 @@ def test_each_of_two_checkouts_imports_its_own_code(job, place):
     )
 
 
+@pytest.mark.slow
 def test_the_installed_checkout_may_lie_inside_the_other(job):
     run(job.root, "git", "worktree", "add", "--detach", "build/other")
     other = Project(job.root / "build/other").write(GROWN)
@@ -217,6 +223,7 @@ def test_the_installed_checkout_may_lie_inside_the_other(job):
     assert "pip install -e" in refusal(job, "diff", "--base", "main", *python)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("revision", ["main", "origin/main", "HEAD~1"])
 def test_a_shallow_clone_gets_the_command_that_helps(job, tmp_path, revision):
     run(job.root, "git", "switch", "--create", "feature")

@@ -105,6 +105,7 @@ def blamed(project):
 PARTS = {"kit/__init__.py": "", "kit/old.py": heavy(20), "kit/new.py": heavy(20)}
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("before", "after", "files", "expected"),
     [

@@ -18,6 +18,7 @@ def lean_job(project, monkeypatch):
     return write_lean_job(project, monkeypatch)
 
 
+@pytest.mark.slow
 def test_the_parent_of_lean_workers_is_counted_as_a_plain_worker(lean_job, monkeypatch):
     plain_total = check(lean_job, "train.py", workers=0, max_total="1g").budgets[0].measured_bytes
     assert plain_total > LIBRARY_MIB * MIB
@@ -44,6 +45,7 @@ def test_a_lean_trace_without_the_parent_passes_no_total(lean_job):
     assert "lacks the parent's cost" in result.flat
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("top", "body"),
     [

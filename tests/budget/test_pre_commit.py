@@ -85,6 +85,7 @@ def adopt(project, shell):
     return partial(shell, PATH=f"{os.path.dirname(sys.executable)}{os.pathsep}{os.environ['PATH']}")
 
 
+@pytest.mark.slow
 def test_the_hook_shows_that_the_first_commits_growth_was_not_judged(project, shell):
     write_package(project, settings="")
     (make_venv(project.root / ".venv") / "job.pth").write_text(str(project.root / "src"))

@@ -191,6 +191,7 @@ def test_a_replay_with_damaged_records(project, monkeypatch, seeds):
     assert False in complete
 
 
+@pytest.mark.slow
 @pytest.mark.posix
 def test_a_live_job_with_damaged_records(project, monkeypatch, seeds):
     """One worker with one task, so that no race decides which records there are."""

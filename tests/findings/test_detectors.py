@@ -146,6 +146,7 @@ def test_cuda_advice_needs_a_writable_fat_binary(project, section, advised):
     assert ("CUDA 11.7" in found.message) == advised
 
 
+@pytest.mark.slow
 @pytest.mark.linux
 def test_numpys_thread_pool_is_found_and_its_switch_measured(project):
     project.write(train="import os\nimport numpy" + GUARD)
@@ -168,6 +169,7 @@ def test_an_optional_backend_is_measured_and_never_edited(project):
     assert ("USE_TF=0" in found["message"], edits(report)) == (True, [])
 
 
+@pytest.mark.slow
 def test_bytecode_that_cannot_be_saved_is_reported(project):
     project.write({"site-packages/wordy.py": "".join(f"a{n} = {n}\n" for n in range(9000))})
     project.write(train="import sys; sys.path.append('site-packages')\nimport wordy" + GUARD)

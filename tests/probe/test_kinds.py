@@ -90,6 +90,7 @@ def test_the_pool_of_torch_multiprocessing(project):
     assert [(group["kind"], group["count"]) for group in report["groups"]] == [("Pool", 2)]
 
 
+@pytest.mark.slow
 @pytest.mark.linux
 @pytest.mark.parametrize(
     ("head", "needs_guard"),

@@ -24,6 +24,7 @@ def test_draws(saved, request, drawer, form):
     assert (saved.root / f"a.{form}").read_bytes().startswith(SIGNATURES[form])
 
 
+@pytest.mark.slow
 def test_without_graphviz_says_how_to_get_it_and_still_writes_text(saved):
     result = saved.python("-c", NO_EXTRA, "graph", "new.json", "-o", "a.svg", env=NO_DOT)
     assert result.status == 2

@@ -50,6 +50,7 @@ def test_text_names_the_lines_that_must_go_together(saved):
     assert "in the script alone, train.py:4 and train.py:5 must both go" in result.flat
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("seed", range(3))
 def test_the_lines_that_must_go_are_enough_and_each_is_needed(project, seed):
     chance = random.Random(seed)

@@ -65,6 +65,7 @@ def test_what_a_statement_does_through_another_file_still_counts(large):
     assert [each.effect for each in inner.definitions] == ["assigns into os.environ"]
 
 
+@pytest.mark.slow
 def test_an_edit_of_the_same_size_is_seen(large):
     assert [each.module for each in large.measure().inner_imports] == ["table"]
     large.write(helpers=FILES["helpers"].replace("table", "model"))
@@ -73,6 +74,7 @@ def test_an_edit_of_the_same_size_is_seen(large):
     assert (helpers.late_imports, trace.inner_imports[0].module) == (("model",), "model")
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     "damage", [lambda d: d[:-9], lambda d: d.replace(b"table", b"fable"), bytes.upper]
 )

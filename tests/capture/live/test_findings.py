@@ -147,6 +147,7 @@ def test_batches_against_shared_memory_and_restarts(project):
     assert "worker-respawn" not in codes(cured)
 
 
+@pytest.mark.slow
 @linux
 @pytest.mark.parametrize(
     ("names", "copies"),
@@ -192,6 +193,7 @@ def test_a_parent_that_runs_out_of_memory_while_it_pickles(project):
         assert "0 workers" not in result.flat
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("data", "can_be_shared"),
     [("numpy.zeros(40 << 20, 'uint8')", True), ("bytes(40 << 20)", False)],

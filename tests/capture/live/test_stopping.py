@@ -180,6 +180,7 @@ def test_a_trace_holds_no_values(project):
         assert "hunter2" not in project.read("job.json")
 
 
+@pytest.mark.slow
 def test_a_crash_is_read_as_explain_would(project):
     project.write(
         train="import multiprocessing as mp\nmp.get_context('spawn').Pool(2).map(abs, [1])"

@@ -147,6 +147,7 @@ def test_a_pipes_first_message_is_a_result(project):
     assert not (project.root / "trained").exists()
 
 
+@pytest.mark.slow
 def test_other_commands_take_a_live_trace(project):
     project.write(work=WORK, big=heavy(20))
     project.write(train=script("mp.Pool(1).apply(getattr(work, 'weigh')); big", "import work, big"))

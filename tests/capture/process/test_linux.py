@@ -73,6 +73,7 @@ def test_v1_tells_the_limits_of_ancestors_that_cannot_be_seen(project):
     assert machine(project, "4:memory:/\n", **files) == (600, "cgroup", 200, None)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("name", ["RLIMIT_AS", "RLIMIT_DATA"])
 def test_a_ulimit_is_named_when_an_import_fails_under_it(project, name):
     import resource

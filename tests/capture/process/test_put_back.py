@@ -114,6 +114,7 @@ def test_a_script_that_writes_only_temporary_files_and_bytecode_gets_no_line(pro
     assert project.write(data="", train=script + GUARD).run("train.py").err == ""
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     "change",
     [
@@ -212,6 +213,7 @@ def test_the_stand_ins_behave_like_what_they_replace(project, python):
     assert project.write(train=dedent(script) + GUARD).measure(python=python).failure is None
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("change", ["open('train.log', 'w')", "open('train.log', 'a')"])
 @pytest.mark.parametrize("mode", ["ab", "r+b"])
 def test_a_log_that_another_job_holds_open_loses_nothing(project, change, mode):

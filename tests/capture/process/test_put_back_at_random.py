@@ -79,6 +79,7 @@ def test_a_script_that_dies_at_any_point(project, python, seeds):
         assert set(map(Path, tally.files.new)) == new, f"seed {seed}"
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("command", ["run", "lean"])
 def test_a_job_whose_workers_die_at_any_point(project, command, seeds):
     for seed in seeds(2):
@@ -89,6 +90,7 @@ def test_a_job_whose_workers_die_at_any_point(project, command, seeds):
         assert_as_it_was(project, before, seed)
 
 
+@pytest.mark.slow
 def test_putting_back_can_be_taken_up_again(project, seeds, monkeypatch):
     class Killed(BaseException):
         pass

@@ -74,6 +74,7 @@ def leftovers(project, started):
     return files + [each for each in started if not is_gone(each.pid)]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("arguments", "name"), [(COMMAND_LINE, "SIGINT"), (COMMAND_LINE, "SIGTERM"), (API, "SIGINT")]
 )

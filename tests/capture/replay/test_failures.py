@@ -77,6 +77,7 @@ def test_a_wrong_entry_is_no_pass(project):
     assert (trace.failure.kind, "data:Missing" in trace.failure.message) == ("entry", True)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     "line",
     [

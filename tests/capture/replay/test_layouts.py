@@ -33,6 +33,7 @@ def test_a_packages_main_is_never_run_again(project):
     assert not (project.root / "ran").exists()
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("package", ["__init__.py", "namespace.txt"])
 def test_an_editable_src_layout_is_first_party(project, monkeypatch, package):
     monkeypatch.setenv("PYTHONPATH", str(project.root / "src"), prepend=os.pathsep)
@@ -60,6 +61,7 @@ def test_a_linked_script_without_a_guard_is_not_run(project):
     assert not (project.root / "ran").exists()
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     "encode",
     [
