@@ -15,6 +15,7 @@ from support.projects import codes, heavy
         "if True:\n    try:\n        os.remove('checkpoint')\n    finally:\n        pass",
         "def run(f): f()\n@run\ndef train(): os.remove('checkpoint')",
         "def train(x=os.remove('checkpoint')): pass",
+        "def train() -> os.remove('checkpoint'): pass",
         "class Job:\n    done = os.remove('checkpoint')",
         "done = [os.remove(name) for name in ['checkpoint']]",
         "def str(name): os.remove(name)\nstr('checkpoint')",
@@ -74,3 +75,11 @@ def test_every_spelling_of_the_guard_counts(project, test):
     assert (
         project.write(train=f"print('work')\nif {test}:\n    raise SystemExit").measure().complete
     )
+
+
+@pytest.mark.parametrize(
+    "test", ["__name__ == '__main__' or 1", "__name__ != '__main__'", "'__name__' == '__main__'"]
+)
+def test_what_only_looks_like_the_guard_does_not_count(project, test):
+    trace = project.write(train=f"print('work')\nif {test}:\n    pass").measure()
+    assert trace.skipped == (1,)

@@ -30,8 +30,7 @@ def require_own_code(trace: Trace) -> None:
 def _measure_own_code(script: ChosenScript) -> Trace:
     trace = measure_script(script, may_recall=True)
     if found := find_in_other_checkout(trace):
-        _, relocation = found
-        request = replace(script.request, relocation=relocation)
+        request = replace(script.request, relocation=found.relocation)
         trace = measure_script(replace(script, request=request), may_recall=True)
         _refuse_other_checkout(trace)
     return trace
@@ -39,7 +38,7 @@ def _measure_own_code(script: ChosenScript) -> Trace:
 
 def _refuse_other_checkout(trace: Trace) -> None:
     if found := find_in_other_checkout(trace):
-        raise _refusal(found[0])
+        raise _refusal(found.module)
 
 
 def _refusal(module: Module) -> UsageError:

@@ -7,6 +7,7 @@ from collections.abc import Iterator
 from contextlib import suppress
 from functools import cache
 from pathlib import Path
+from typing import NamedTuple
 
 from importweight.config.key_depth import refuse_deep_keys
 from importweight.config.relocation import Relocation
@@ -20,7 +21,15 @@ from importweight.wording import plain_distribution
 _UNREADABLE = (OSError, ValueError, LookupError, TypeError, AttributeError)
 
 
-def find_in_other_checkout(trace: Trace) -> tuple[Module, Relocation] | None:
+class Stray(NamedTuple):
+    """A module that the worker took from another checkout of the project."""
+
+    module: Module
+    relocation: Relocation
+    """What makes the worker take it from this one."""
+
+
+def find_in_other_checkout(trace: Trace) -> Stray | None:
     """A module from outside that the project has in the same place, and how to get that one."""
     root = Path(trace.target.root)
     tops = dict.fromkeys([find_repository(root), root])
@@ -28,16 +37,18 @@ def find_in_other_checkout(trace: Trace) -> tuple[Module, Relocation] | None:
     for module, file in _outsiders(trace):
         if _is_installed(file) or any(map(Path(module.file or "").is_relative_to, standard)):
             continue
-        depth = module.name.count(".") + file.name.startswith("__init__.")
+        depth = module.name.count(".")  # The folders of its packages, which no checkout starts in.
+        if file.name.startswith("__init__."):
+            depth += 1
         for top in (each for each in tops if not file.is_relative_to(each)):
             for other in reversed(file.parents[depth:]):
                 twin = top / file.relative_to(other)
                 if os.path.isfile(twin) and not twin.samefile(file):
-                    return module, Relocation(other, top)
+                    return Stray(module, Relocation(other, top))
     return _find_in_inner_worktree(trace)
 
 
-def _find_in_inner_worktree(trace: Trace) -> tuple[Module, Relocation] | None:
+def _find_in_inner_worktree(trace: Trace) -> Stray | None:
     """A git worktree inside the project's folder passes for a part of the project."""
     root = Path(trace.target.root)
     top, repository_of = find_repository(root), cache(find_repository)
@@ -45,7 +56,7 @@ def _find_in_inner_worktree(trace: Trace) -> tuple[Module, Relocation] | None:
         file = root / (module.file or "")
         other = repository_of(file.parent)
         if other != top and _is_worktree(other) and os.path.isfile(top / file.relative_to(other)):
-            return module, Relocation(other, top)
+            return Stray(module, Relocation(other, top))
     return None
 
 

@@ -6,18 +6,35 @@ TYPE_CHECKING = False
 if TYPE_CHECKING:
     from typing import Any
 
-# For each: the module that starts workers, and the method that a worker calls once it can serve.
+
+class ServerKind:
+    """One row of the table."""
+
+    def __init__(self, starter: str, *, home: str, owner: str, method: str) -> None:
+        self.starter = starter  # The module that starts the workers.
+        # A worker calls this method, of the class `owner` in the module `home`, once it can serve.
+        self.home, self.owner, self.method = home, owner, method
+
+
 SERVERS = {
-    "uvicorn": ("uvicorn.supervisors", "uvicorn.server", "Server", "main_loop"),
-    "gunicorn": ("gunicorn.arbiter", "gunicorn.workers.base", "Worker", "notify"),
-    "Celery": ("celery.concurrency", "billiard.pool", "Worker", "workloop"),
-    "Dask": ("distributed.process", "distributed.worker", "Worker", "handle_scheduler"),
+    "uvicorn": ServerKind(
+        "uvicorn.supervisors", home="uvicorn.server", owner="Server", method="main_loop"
+    ),
+    "gunicorn": ServerKind(
+        "gunicorn.arbiter", home="gunicorn.workers.base", owner="Worker", method="notify"
+    ),
+    "Celery": ServerKind(
+        "celery.concurrency", home="billiard.pool", owner="Worker", method="workloop"
+    ),
+    "Dask": ServerKind(
+        "distributed.process", home="distributed.worker", owner="Worker", method="handle_scheduler"
+    ),
 }
 
 
 def install(live: "Any") -> None:
-    for kind, (_, home, _, _) in SERVERS.items():
-        live.after_loading((home,), _patch, (live, kind))
+    for kind, row in SERVERS.items():
+        live.after_loading((row.home,), _patch, (live, kind))
 
 
 def kind_of_caller(live: "Any") -> str:
@@ -26,14 +43,14 @@ def kind_of_caller(live: "Any") -> str:
     while frame is not None:
         home = str(frame.f_globals.get("__name__", ""))
         if home.partition(".")[0] not in (*live.families, "importlib", "gevent"):
-            return next((kind for kind, row in SERVERS.items() if home.startswith(row[0])), "")
+            return next((kind for kind, row in SERVERS.items() if home.startswith(row.starter)), "")
         frame = frame.f_back
     return ""
 
 
 def _patch(module: "Any", argument: "Any") -> None:
     live, kind = argument
-    _, _, owner, method = SERVERS[kind]
+    row = SERVERS[kind]
 
     def probed(self: "Any", *args: "Any", **kwargs: "Any") -> "Any":
         worker = live.worker
@@ -41,7 +58,7 @@ def _patch(module: "Any", argument: "Any") -> None:
             worker.begin_serving(_app_of(self))
         return original(self, *args, **kwargs)
 
-    original = live.wrap(getattr(module, owner), method, probed)
+    original = live.wrap(getattr(module, row.owner), row.method, probed)
 
 
 def _app_of(server: "Any") -> "tuple[str, ...]":

@@ -55,6 +55,18 @@ def _import_line(
     return ImportLine(first.lineno, last, text, tuple(bindings), obstacle, lazy)
 
 
+def _binders(parsed: Parsed) -> dict[str, list[ast.AST]]:
+    """What binds each global name: a statement that runs at import, or a function's `global`."""
+    binding = [node for node in parsed.tree.body if not is_type_checking(node) or node.orelse]
+    if "global " in parsed.text:  # Most files have none, and are spared the search.
+        every = statements(parsed.tree.body, later=True)
+        binding += [node for node in every if isinstance(node, ast.Global)]
+    binders: dict[str, list[ast.AST]] = defaultdict(list)
+    for name, binder in bound_names(binding):
+        binders[name].append(binder)
+    return binders
+
+
 class _Names:
     """The global names of one file: who binds each, and who uses it."""
 
@@ -63,12 +75,7 @@ class _Names:
         self.references: dict[str, list[Reference]] = defaultdict(list)
         for reference in references:
             self.references[reference.path.partition(".")[0]].append(reference)
-        self.binders: dict[str, list[ast.AST]] = defaultdict(list)
-        running = [node for node in parsed.tree.body if not is_type_checking(node) or node.orelse]
-        every = statements(parsed.tree.body, True) if "global " in parsed.text else ()
-        declared = [node for node in every if isinstance(node, ast.Global)]
-        for name, binder in bound_names([*running, *declared]):
-            self.binders[name].append(binder)
+        self.binders = _binders(parsed)
         plain = [node for node in imports if isinstance(node, ast.Import)]
         self.modules = {a.name for node in plain for a in node.names if not a.asname}
         self._bound_by = cache(lambda node: dict(parsed.bound_by(node)))

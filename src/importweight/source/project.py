@@ -7,6 +7,7 @@ from collections import deque
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from functools import cache, cached_property
 from pathlib import Path
+from typing import NamedTuple
 
 from importweight.model.lean import LEAN_FILE, MADE_BY
 from importweight.model.sizes import KIB
@@ -18,6 +19,13 @@ LARGE_SOURCE = 512 * KIB
 
 _INSTALLED = {"site-packages", "dist-packages"}
 _IN_PACKAGE = re.compile(r"(.*\bsite-packages(?:[/\\][^/\\]+){2})[/\\]")
+
+
+class _Location(NamedTuple):
+    file: str | None
+    """None for a namespace package, and for a module that has no source here."""
+    folders: list[str]
+    """Where its submodules are looked for."""
 
 
 class Project:
@@ -52,7 +60,7 @@ class Project:
         self._editable = editable or {}
         self._foreign = foreign
         self._parsed: dict[str, Parsed | None] = {}
-        self._located: dict[str, tuple[str | None, list[str]]] = {}
+        self._located: dict[str, _Location] = {}
         self._listing = cache(_listing)
         self._folder = cache(self._first_party_folder)
         self.first_party = cache(self._first_party)
@@ -108,32 +116,32 @@ class Project:
 
     def locate(self, module: str) -> str | None:
         """The source file that importing `module` would run, found without importing anything."""
-        return self._locate(module)[0]
+        return self._locate(module).file
 
     def is_package(self, module: str) -> bool:
-        return bool(self._locate(module)[1])
+        return bool(self._locate(module).folders)
 
-    def _locate(self, module: str) -> tuple[str | None, list[str]]:
+    def _locate(self, module: str) -> _Location:
         if module not in self._located:
             parent, _, name = module.rpartition(".")
-            folders = self._locate(parent)[1] if parent else self.search_path
+            folders = self._locate(parent).folders if parent else self.search_path
             if module in self._editable:
                 folders = [*folders, os.path.dirname(self._editable[module])]
                 name = Path(self._editable[module]).stem
             self._located[module] = self._search(name, [] if module in self._builtin else folders)
         return self._located[module]
 
-    def _search(self, name: str, folders: list[str]) -> tuple[str | None, list[str]]:
+    def _search(self, name: str, folders: list[str]) -> _Location:
         portions = []
         for folder in folders:
             inside = os.path.join(folder, name)
             if name in self._listing(folder) and "__init__.py" in self._listing(inside):
-                return os.path.join(inside, "__init__.py"), [inside]
+                return _Location(os.path.join(inside, "__init__.py"), [inside])
             if f"{name}.py" in self._listing(folder):
-                return f"{inside}.py", []
+                return _Location(f"{inside}.py", [])
             if name in self._listing(folder) and os.path.isdir(inside):
                 portions.append(inside)
-        return None, portions
+        return _Location(None, portions)
 
     def read(self, path: str | Path, module: str) -> Parsed | None:
         """None if the file cannot be read, or parsed: then `errors` may say why."""

@@ -34,23 +34,41 @@ def find_reexports(
     project: Project, sources: list[SourceFile], script: str | None
 ) -> tuple[Reexport, ...]:
     offers = _Offers(project, sources, script)
+    found: set[Reexport] = set()
+    for file, named, line in _dotted_names(project, offers, script):
+        for home, name in offers.along(named):
+            if home != file:
+                found.add(Reexport(home, name, file, line))
+    return tuple(sorted(found, key=lambda each: (each.source, each.name, each.file, each.line)))
+
+
+def _dotted_names(
+    project: Project, offers: "_Offers", script: str | None
+) -> Iterator[tuple[str, str, int]]:
+    """Each that some file of the project may take from another, between that file and its line."""
     paths = list(islice(project_files(project.root, _SUFFIXES), MOST_FILES))
     code = [path for path in paths if path.suffix == ".py"]
-    takers: list[tuple[Path, Parsed | None]] = [(p, None) for p in paths if p.suffix != ".py"]
-    for path in filter(offers.may_be_taken_by, code):
-        if parsed := project.read(path, module_name(project, path)):
-            takers.append((path, parsed))
     imported = cache(lambda: {word for path in code for word in _import_words(read_small(path))})
-    found: set[Reexport] = set()
-    for path, parsed in takers:
+    for path in paths:
+        if path.suffix != ".py":
+            names = _named_in_configuration(path)
+        elif offers.may_be_taken_by(path) and (
+            parsed := project.read(path, module_name(project, path))
+        ):
+            # Reading every file's imports is slow, so it is done only where the answer matters.
+            is_unimported = _is_script_with_star(parsed, script) and (
+                os.fsencode(path.stem) not in imported()
+            )
+            names = _paths(parsed, is_imported=not is_unimported)
+        else:
+            continue
         file = project.relative(path) or path.name
-        is_imported = True
-        if parsed and "import *" in parsed.text and (file == script or parsed.guard):
-            is_imported = os.fsencode(path.stem) in imported()
-        for named, line in _paths(parsed, is_imported) if parsed else _named_in_configuration(path):
-            taken = offers.along(named)
-            found.update(Reexport(home, name, file, line) for home, name in taken if home != file)
-    return tuple(sorted(found, key=lambda each: (each.source, each.name, each.file, each.line)))
+        for named, line in names:
+            yield file, named, line
+
+
+def _is_script_with_star(parsed: Parsed, script: str | None) -> bool:
+    return "import *" in parsed.text and (parsed.file == script or parsed.guard is not None)
 
 
 def _import_words(data: bytes) -> set[bytes]:
