@@ -12,11 +12,13 @@ from importweight.config.editing import add_settings, settings_path
 from importweight.config.interpreter import find_interpreter
 from importweight.config.settings import Settings
 from importweight.findings.doubts import run_command
+from importweight.findings.report import report_of
 from importweight.findings.verdict import describe_unseen
 from importweight.model.errors import UsageError
 from importweight.model.new_budget import NewBudget
+from importweight.model.trace import Trace
 from importweight.storage.traces import load_trace
-from importweight.wording import relative_path, shell_word
+from importweight.wording import format_size, relative_path, shell_word
 
 
 def init_script(named: ChosenScript) -> NewBudget:
@@ -30,7 +32,8 @@ def init_script(named: ChosenScript) -> NewBudget:
         return result
     values = _program(chosen) | propose_budget(trace, replace(chosen.question, metric=metric))
     added = add_settings(path, values)
-    job = load_trace(named.saved).job if named.saved else None
+    saved = load_trace(named.saved) if named.saved else None
+    job = saved.job if saved else None
     unseen = describe_unseen(job.unseen_loaders) if job else ""
     return replace(
         result,
@@ -39,11 +42,25 @@ def init_script(named: ChosenScript) -> NewBudget:
         unlisted=[e for e in wanted.options.entries or () if e not in chosen.request.entries],
         has_total="max-total" in values,
         notes=[
-            *filter(None, [unseen, _unsaved_python(chosen)]),
+            *filter(None, [unseen, _unsaved_python(chosen), _lean_note(saved or trace, chosen)]),
             *blind_spots(trace, chosen.settings, metric, steadied=True),
         ],
         run_command="" if trace.knows_entries else run_command(trace),
         next_command=_next_command(chosen),
+    )
+
+
+def _lean_note(trace: Trace, chosen: ChosenScript) -> str:
+    """A real job's trace also shows the threads and the arrays, which the budget leaves out."""
+    report = report_of(trace, chosen.question)
+    if report.plan.lean_worker is None:
+        return ""
+    plain, lean = (
+        format_size(cost.size(report.metric)) for cost in (trace.worker, report.plan.lean_worker)
+    )
+    return (
+        f"With `importweight lean --write`, a worker would go from {plain} to about {lean}. "
+        "After that, lower this budget."
     )
 
 

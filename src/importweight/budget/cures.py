@@ -10,6 +10,7 @@ from importweight.model.report import Edit, Refusal
 from importweight.model.trace import SCRIPT, InnerImport, Trace, package_name
 from importweight.plan.lean_estimate import with_lean_outlook
 from importweight.plan.planner import Planner
+from importweight.review.what_if import find_needed
 from importweight.wording import place, series
 
 _MOST_EDITS = 3
@@ -33,7 +34,8 @@ class Cures:
         return self._cause(load, at or load.statement)
 
     def lean_may_save_more(self, metric: Metric) -> bool:
-        plan = with_lean_outlook(self._plan, self._graph, metric, divide_floor(self._graph, metric))
+        floor = divide_floor(self._graph, find_needed(self._planner), metric)
+        plan = with_lean_outlook(self._plan, self._graph, metric, floor)
         return bool(plan.lean_worker or plan.lean_library)
 
     def _edits(self, load: Load) -> list[Edit]:

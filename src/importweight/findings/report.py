@@ -45,6 +45,7 @@ from importweight.model.report import Report, Worker
 from importweight.model.trace import Trace
 from importweight.plan.lean_estimate import with_lean_outlook
 from importweight.plan.planner import MIN_SAVING, Planner, Rules
+from importweight.review.what_if import find_needed
 
 _CATALOGUE = (
     large_payload,
@@ -90,7 +91,11 @@ def make_report(
     metric = choose_metric(trace, question.metric)
     is_script_unused = planner is None and not workers_import_script(trace)
     planner = planner or Planner(savings, metric, Rules())
-    floor_parts = tuple(divide_floor(graph, metric))
+    # The floor is what no edit to the script saves. The local style edits other files too.
+    needed = find_needed(
+        planner if planner.rules.style == "skip" else Planner(savings, metric, Rules())
+    )
+    floor_parts = tuple(divide_floor(graph, needed, metric))
     plan = write_plan(planner)
     if is_script_unused:  # No edit to it, and no import that it skips, saves a worker anything.
         plan = replace(plan, edits=(), refused=(), worker=trace.worker.for_report())
@@ -125,7 +130,7 @@ def make_report(
             trace.shared_bytes,
             trace.module_count,
         ),
-        floor=graph.cost_with(graph.needed).for_report() if trace.known_entries else None,
+        floor=graph.cost_with(needed).for_report() if trace.known_entries else None,
         projection=projection,
         imports=imports,
         statements=statements,
@@ -134,7 +139,7 @@ def make_report(
         findings=_find(evidence),
         groups=trace.job.groups if trace.job else (),
         floor_parts=floor_parts,
-        floor_dll_bytes=unavoidable_dll_data(graph) if metric == "commit" else 0,
+        floor_dll_bytes=unavoidable_dll_data(graph, needed) if metric == "commit" else 0,
         candidates=tuple(str(entry) for entry in trace.entries if entry.role == "candidate"),
         notes=tuple(find_notes(graph, metric)),
         advice=tuple(advise(trace, question)),

@@ -17,14 +17,14 @@ _MOST_ENTRIES = 40
 _ORDER = ("runtime", "entry", "payload")
 
 
-def divide_floor(graph: Graph, metric: Metric) -> Iterator[FloorPart]:
+def divide_floor(graph: Graph, needed: set[int], metric: Metric) -> Iterator[FloorPart]:
     """The library that runs the worker comes first, since no entry can do without it."""
     trace, loading = graph.trace, loading_tree(graph.trace)
     counted = graph.reach([graph.interpreter])
     sent = [entry for role in _ORDER for entry in trace.entries if entry.role == role]
     starts = [(str(entry), graph.needed_by(entry)) for entry in sent[:_MOST_ENTRIES]]
     for name, nodes in [*starts, ("", [graph.entries])]:
-        added = (graph.reach(nodes, counted) - counted) & graph.needed
+        added = (graph.reach(nodes, counted) - counted) & needed
         counted |= added
         holds = graph.cost(added).for_report()
         if holds.size(metric) >= MIB:
@@ -35,11 +35,11 @@ def divide_floor(graph: Graph, metric: Metric) -> Iterator[FloorPart]:
             yield FloorPart(name, holds, "" if top is None else package_of(trace, top), *where)
 
 
-def unavoidable_dll_data(graph: Graph) -> int:
+def unavoidable_dll_data(graph: Graph, needed: set[int]) -> int:
     """The writable sections of the DLLs that the work needs, without what an update cures."""
-    needed = (each for each in graph.trace.libraries if each.module in graph.needed)
+    dlls = (each for each in graph.trace.libraries if each.module in needed)
     return sum(
-        size for each in needed for name, size in each.sections.items() if name != OLD_CUDA_SECTION
+        size for each in dlls for name, size in each.sections.items() if name != OLD_CUDA_SECTION
     )
 
 

@@ -69,17 +69,21 @@ class Explainer:
             others = [keep for keep in keeps if keep not in causes]
             cost = self.graph.cost(everything.difference(self.selector.needed(others).via))
             if self.size(cost) >= MIB:
-                site, first = sites[key], causes[0]
+                site, heaviest = sites[key], max(causes, key=self._weight_of)
                 reason = (
-                    f"{place(first.file, first.line)}: {first.reason}"
-                    if first.file
-                    else first.reason
+                    f"{place(heaviest.file, heaviest.line)}: {heaviest.reason}"
+                    if heaviest.file
+                    else heaviest.reason
                 )
                 if key in self.proof.proposal.cuts:  # The line is also among the skipped ones.
-                    reason = f"only {_package_in(first)} stays, which it loads: {reason}"
+                    reason = f"{_package_in(heaviest)}, which it loads, stays: {reason}"
                 where = (self._name(key.holder), site.text, self._file(key.holder), site.lines[0])
                 rows.append(KeptImport(*where, cost.for_report(), reason))
         return sorted(rows, key=lambda row: -self.size(row.saves))
+
+    def _weight_of(self, keep: Keep) -> int:
+        behind = self.selector.behind(keep.nodes, self._needed_by_work.__contains__)
+        return self.size(self.graph.cost(behind))
 
     def _import_behind(self, node: Node) -> ImportSite | None:
         """The import that could have been skipped on a plain worker's way to `node`.
