@@ -173,7 +173,8 @@ class Recording:
         node.file = node.file or file
         if file.endswith("__init__.py"):
             self.new_packages.append(file)
-        if not node.loaded and failed == "0":
+        # A package may load a native module under its own name, as OpenCV does.
+        if not node.loaded and failed == "0" and running.parent is not node:
             node.loaded, node.parent, node.line = True, running.parent, running.line
 
     def _on_mark(self, thread: str, *fields: str) -> None:
