@@ -11,6 +11,8 @@ NAMES = (
     "large",
     "throughput",
     "lean",
+    "trial",
+    "commit",
     "advice",
     "check",
     "review",

@@ -1,88 +1,114 @@
-"""Lean workers against plain ones: their pace, their start, and what the file itself weighs."""
+"""Lean workers against plain ones: their pace, their start, and what the runtime itself weighs."""
 
 import json
 import sys
+from collections.abc import Iterator
+from pathlib import Path
 from statistics import median
+from typing import Any
 
-from benchmarks.timing import TOOL, Row, run_command, scratch
+from benchmarks.timing import TOOL, Row, median_ratio, run_command, scratch
 
-# Each item is two loops over globals. The second uses a name that a lean worker waited for, which
-# is the worst case: a trial skips no name that it sees a worker use.
 DATA = """
 import time
 
+import numpy
 import scipy.stats
-from colorsys import rgb_to_hsv as skipped
-from torch.utils.data import Dataset
 
 STEP = 3
-
-
-def shade(red, green):
-    return max(red, green) / (min(red, green) + 1)
 
 
 def preview(image):
     return scipy.stats.describe(image)
 
 
-def private_mib():
-    with open("/proc/self/status") as status:
-        return next(int(row.split()[1]) for row in status if row.startswith("RssAnon:")) / 1024
+def shade(red, green):
+    return max(red, green) / (min(red, green) + 1)
 
 
-class Sums(Dataset):
+class Items:
+    def __init__(self, kind):
+        self.kind = kind
+        self.rows = numpy.ones((4096, 2048) if kind == "array" else (200, 200))
+
     def __len__(self):
-        return 400
+        return 1600
 
     def __getitem__(self, index):
-        started = time.perf_counter()
-        sum(shade(abs(n), STEP) for n in range(1000))
-        between = time.perf_counter()
-        sum(skipped(abs(n), STEP, 1)[0] for n in range(1000))
-        return between - started, time.perf_counter() - between, private_mib()
+        if self.kind == "python":
+            return sum(shade(abs(n), STEP) for n in range(4000))
+        if self.kind == "matrices":
+            return float(sum((self.rows @ self.rows)[0, 0] for _ in range(3)))
+        return float(self.rows[index % 8 :: 8].sum())
 """
-JOB = """
-import json, time
+LOADER = """
+import json, sys, time
 from torch.utils.data import DataLoader
-from data import Sums
+from data import Items
 
 if __name__ == "__main__":
-    started = time.perf_counter()
-    batches = iter(DataLoader(Sums(), 8, num_workers=1, multiprocessing_context="spawn"))
-    next(batches)
-    start = time.perf_counter() - started
-    # The quickest item is the one that no other process disturbed.
-    work, worst, mib = (min(map(min, column)).item() for column in zip(*batches))
-    print(json.dumps({"start": start, "work": work, "worst": worst, "mib": mib}))
+    loader = DataLoader(Items(sys.argv[1]), 16, num_workers=2, multiprocessing_context="spawn")
+    times = [time.perf_counter() for _ in loader]
+    print(json.dumps(times[-1] - times[4]))
 """
-WAITING = '("data", "from colorsys import rgb_to_hsv as skipped"),'
+# Each worker waits for two seconds as it imports, as it would for a slow disk or a virus scanner.
+SLOW_START = """
+import multiprocessing, sys, time
+
+time.sleep(2 if __name__ != "__main__" else 0)
+
+def ready(rows, queue):
+    with open("/proc/self/status") as status:
+        queue.put(next(int(row.split()[1]) for row in status if row.startswith("RssAnon:")))
+
+if __name__ == "__main__":
+    context = multiprocessing.get_context("spawn")
+    queue, rows, began = context.Queue(), list(range(50000)), time.perf_counter()
+    count = int(sys.argv[1])
+    for _ in range(count):
+        context.Process(target=ready, args=(rows, queue)).start()
+    sizes = [queue.get() for _ in range(count)]
+    print([time.perf_counter() - began, sizes[0] / 1024])
+"""
+_PACES = (
+    ("python", "pure Python", 0.99),
+    ("matrices", "that multiplies matrices", 0.97),
+    ("array", "that reads a shared array", 0.97),
+)
 
 
-def run() -> list[Row]:
+def run() -> Iterator[Row]:
     with scratch() as folder:
         (folder / "data.py").write_text(DATA)
-        (folder / "train.py").write_text(JOB)
-        run_command(folder, [*TOOL, "lean", "--write", "--", sys.executable, "train.py"])
-        file = folder / "lean_workers.py"
-        written = file.read_text()
-        file.write_text(written.replace('" = [\n', f'" = [\n    {WAITING}\n', 1))
+        (folder / "train.py").write_text(LOADER)
+        _write_lean(folder, "array")
+        for kind, words, least in _PACES:
+            ratio = median_ratio(
+                lambda kind=kind: _last_line(folder, kind, is_lean=True),
+                lambda kind=kind: _last_line(folder, kind, is_lean=False),
+                5,
+            )
+            yield f"A Dataset {words}: time for an epoch, lean / plain", ratio, 1 / least
+    with scratch() as folder:
+        (folder / "train.py").write_text(SLOW_START)
+        _write_lean(folder, "8")
+        one, lean, plain = (
+            [_last_line(folder, count, is_lean=is_lean) for _ in range(3)]
+            for count, is_lean in (("1", False), ("8", True), ("8", False))
+        )
+    alone = median(seconds for seconds, _ in one)
+    yield "Until 8 lean workers are ready / one", median(s for s, _ in lean) / alone, 1.3
+    yield "Until 8 plain workers are ready / one", median(s for s, _ in plain) / alone, None
+    added = median(size for _, size in lean) - median(size for _, size in plain)
+    yield "What lean_workers.py adds to a worker, in MiB", added, 1
 
-        def read(is_lean: str) -> dict[str, float]:
-            output = run_command(folder, [sys.executable, "train.py"], LEAN_WORKERS=is_lean).output
-            return dict(json.loads(output.splitlines()[-1]))
 
-        pairs = [(read("1"), read("0")) for _ in range(5)]
-        # With one import listed, which the worker then makes, only the file's own weight is left.
-        file.write_text(written.replace('("data", "import scipy.stats"),', WAITING))
-        weight = read("1")["mib"] - median(plain["mib"] for _, plain in pairs)
-    work, worst, start = (
-        median(lean[figure] / plain[figure] for lean, plain in pairs)
-        for figure in ("work", "worst", "start")
-    )
-    return [
-        ("A pure-Python Dataset: a lean worker's time for an item / plain", work, 1 / 0.97),
-        ("The same, with a skipped name in its innermost loop", worst, None),
-        ("Time to the first batch, lean / plain", start, 1),
-        ("What lean_workers.py adds to a worker, in MiB", weight, 1),
-    ]
+def _write_lean(folder: Path, argument: str) -> None:
+    run_command(folder, [*TOOL, "lean", "--write", "--", sys.executable, "train.py", argument])
+    assert (folder / "lean_workers.ini").exists(), "lean found nothing to write"
+
+
+def _last_line(folder: Path, argument: str, *, is_lean: bool) -> Any:
+    command = [sys.executable, "train.py", argument]
+    output = run_command(folder, command, LEAN_WORKERS=str(int(is_lean))).output
+    return json.loads(output.splitlines()[-1])
