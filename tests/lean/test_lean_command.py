@@ -361,7 +361,7 @@ def test_check_notices_each_way_in_which_the_saving_is_lost(job):
     assert project.run(*forbid).status == 0
     result = project.write(data=DATA.format(more="", result="big.size()")).run(*forbid)
     assert result.status == 1
-    assert "the work now uses big, which it skips" in result.flat
+    assert "the work in data.py may now use something that is skipped" in result.flat
     result = project.write(data=DATA.format(more="SIZE = 3", result="index")).run(*CHECK)
     assert result.status == 1
     assert "the top level of data.py has changed" in result.flat

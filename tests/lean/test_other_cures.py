@@ -87,19 +87,22 @@ def test_every_layout_and_every_change_arrives_as_in_a_plain_worker(project):
     cured_like_plain(project)
 
 
-@pytest.mark.posix
+@pytest.mark.linux
 @pytest.mark.slow
-def test_a_memmap_whose_file_was_replaced_keeps_its_old_contents(project):
-    other = f"numpy.save('other.npy', {NUMBERS} * ({NUMBERS} < 1 << 20))"
-    swap = [
-        f"numpy.save('rows.npy', {NUMBERS})",
-        f"array = {MAPPED}",
-        other,
-        "os.replace('other.npy', 'rows.npy')",
-    ]
-    write(project, SUM, *swap, "run(array)")
+def test_a_large_memmap_travels_as_its_file_unless_that_was_replaced(project):
+    def make(name, last):
+        return f"numpy.memmap({name!r}, 'u1', 'w+', shape=300 << 20)[-1] = {last}"
+
+    work = "return int(HELD[0][-1]), HELD[0].size"
+    swap = "len(sys.argv) > 1 and os.replace('other', 'rows')"
+    mapped = "array = numpy.memmap('rows', mode='r')[12345:]"
+    write(project, work, make("rows", 1), make("other", 2), mapped, swap, "run(array)")
     assert project.report("lean", "--write", *JOB)["written"]
-    cured_like_plain(project)
+    right = f"{[(1, (300 << 20) - 12345)] * 2}\n"
+    assert project.python("train.py").out == right
+    assert project.python("train.py", "replace").out == right
+    change_work(project, work, "return '/rows' in open('/proc/self/maps').read()")
+    assert project.python("train.py").out == "[True, True]\n"
 
 
 @pytest.mark.posix

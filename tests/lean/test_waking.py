@@ -9,7 +9,7 @@ from support.lean_programs import install, library, loads
 
 from importweight.lean import lean_workers
 from importweight.model.experiment import ImportKey
-from importweight.rewrite.lean_choices import Choices, TriedWorkers
+from importweight.rewrite.lean_choices import Choices, TriedWorkers, WatchedFile
 
 TRAIN = """
     import multiprocessing, os, sys
@@ -85,7 +85,7 @@ def write(project, monkeypatch):
         cures=frozenset(["start"]),
         cuts={ImportKey("data", *each): [] for each in names},
         unloaded=frozenset(["big", "kit.part", "kit.other", "seeder"]),
-        sources={"data": (project.root / "data.py").read_bytes()},
+        files={"data": WatchedFile((project.root / "data.py").read_bytes())},
     )
     shutil.copy(lean_workers.__file__, project.root)
     return project.write({"lean_workers.ini": Choices().text("train.py", [tried])})

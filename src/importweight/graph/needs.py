@@ -33,6 +33,7 @@ class OpenModule:
     sites: dict[ImportKey, list[ImportSite]] = field(default_factory=lambda: defaultdict(list))
     """Only the imports that may be skipped."""
     every_site: list[ImportSite] = field(default_factory=list)
+    waiting_classes: list[str] = field(default_factory=list)
     links: dict[Node, list[Node]] = field(default_factory=lambda: defaultdict(list))
     use_lines: dict[Node, int] = field(default_factory=dict)
     """For each node that the top level needs, a line that needs it."""
@@ -140,6 +141,7 @@ class NeedGraph:
         on_import_lines = set(owners)
         for waiting in top_level.classes:
             node = Global(module, waiting.name)
+            opened.waiting_classes.append(waiting.name)
             owners.update({line: [node] for line in waiting.lines if line not in on_import_lines})
             for base in waiting.bases:  # With a real base, the class is made.
                 links[Global(module, base)].append(node)

@@ -15,7 +15,7 @@ In a worker that skips imports, it patches:
 - importlib's `_find_and_load`, and the `__getattr__` of packages with skipped parts, to
   notice when a skipped module is wanted after all;
 - `ForkingPickler.loads`, to notice a task that was not tried;
-- the audit hooks, to notice a pickle that names a skipped class.
+- the audit hooks, to notice a pickle that names a skipped class, or carries new code.
 Such a worker "wakes" if it needs anything that it skipped: it then makes all its
 skipped imports, in their first order, and goes on as a plain worker.
 
@@ -46,12 +46,14 @@ THREAD_VARIABLES = (
     "MKL_NUM_THREADS",
     "VECLIB_MAXIMUM_THREADS",
 )
-SMALLEST_PIPE = 4096  # Bytes, on Windows.
+TOP_LEVEL = "<module>"
 
 _HERE = os.path.abspath(__file__)
 _STANDARD = os.path.join(os.path.dirname(os.__file__), "")
 _LARGE_ARRAY = 4 << 20
-_MOST_ARRAYS = 100  # Each one takes a file descriptor.
+# A smaller memmap is copied like any array, so that its file may change as workers run.
+_LARGE_MEMMAP = 256 << 20
+_MOST_ARRAYS = 100
 _CHUNK = 1 << 20
 _Module = type(sys)
 _said: "set[str]" = set()
@@ -116,52 +118,59 @@ def checksum(*parts: str) -> str:
     return "{:08x}".format(__import__("zlib").crc32(data))
 
 
-def fingerprints(data: bytes) -> "tuple[str, str]":
-    """Of a source file's text, and of the code that runs when a worker imports it."""
+def outline(data: bytes) -> "dict[str, list[str]]":
+    """The code of a file's top level and of each function, as words.
+
+    Every Python spells them alike. What a worker never runs is left out.
+    """
     ast = __import__("ast")
     with __import__("warnings").catch_warnings():
         __import__("warnings").simplefilter("ignore")  # The job has shown them already.
-        tree = ast.parse(data)
-    words, bodies = _spell(ast, [s for s in tree.body if not _imports_us(s)])
-    # The body of a function counts once the code that runs at import names it.
-    for word in words:
-        if word in bodies:
-            more_words, more_bodies = _spell(ast, bodies.pop(word))
-            words.extend(more_words)
-            bodies.update(more_bodies)
-    return text_fingerprint(data), checksum(*words)
+        body = [each for each in ast.parse(data).body if not _imports_us(each)]
+    found: dict[str, list[str]] = {}
+    unnamed = ("Num", "Str", "Bytes", "NameConstant", "Constant", "Index")
+    # Each node goes with the function that it is part of, and the classes around it.
+    pending = [(node, TOP_LEVEL, "") for node in reversed(body)]
+    while pending:
+        node, owner, classes = pending.pop()
+        words = found.setdefault(owner, [])
+        if not isinstance(node, ast.AST):
+            words.extend(node.split(".") if type(node) is str else [ascii(node)])
+            continue
+        kind, fields = type(node).__name__, dict(ast.iter_fields(node))
+        if not fields.get("is_lazy"):  # Only Python 3.15 has that field.
+            fields.pop("is_lazy", None)
+        if kind not in unnamed:
+            words.append(":" + kind)
+        if kind == "If" and _is_main_test(node.test):
+            del fields["body"]
+        elif kind == "ClassDef":
+            classes += node.name + "."
+        elif kind.endswith("FunctionDef") and owner == TOP_LEVEL:
+            inside = reversed(fields.pop("body"))
+            pending += [(each, classes + node.name, "") for each in inside]
+        for value in reversed(list(fields.values())):
+            items = reversed(value) if type(value) is list else [value]
+            pending += [(each, owner, classes) for each in items if each is not None]
+    return found
 
 
 def text_fingerprint(data: bytes) -> str:
     return checksum(*data.decode("latin-1").splitlines())
 
 
-def _spell(ast: "Any", block: "Any") -> "tuple[list[str], dict[str, list[Any]]]":
-    """Code as words that every Python spells alike, and its functions' bodies apart."""
-    words: list[str] = []
-    bodies: dict[str, list[Any]] = {}
-    unnamed = ("Num", "Str", "Bytes", "NameConstant", "Constant", "Index")
-    pending = list(reversed(block))
-    while pending:
-        node = pending.pop()
-        if not isinstance(node, ast.AST):
-            words.append(node if type(node) is str else ascii(node))
-            continue
-        kind, fields = type(node).__name__, dict(ast.iter_fields(node))
-        if not fields.get("is_lazy"):  # Only Python 3.15 has that field.
-            fields.pop("is_lazy", None)
-        if kind in ("FunctionDef", "AsyncFunctionDef"):
-            name, body = fields.pop("name"), fields.pop("body")
-            bodies.setdefault(name, []).extend(body)
-            words.append("def " + name)
-        elif kind == "If" and _is_main_test(node.test):
-            del fields["body"]
-        elif kind not in unnamed:
-            words.append(kind)
-        for value in reversed(list(fields.values())):
-            if value is not None:
-                pending.extend(reversed(value) if type(value) is list else [value])
-    return words, bodies
+def import_fingerprint(code: "dict[str, list[str]]", at_import: "list[str]") -> str:
+    """Of the parts of an outline that run when the file is imported."""
+    return checksum(*[word for part in at_import for word in code.get(part, ())])
+
+
+def work_fingerprint(
+    code: "dict[str, list[str]]", unsafe: "set[str]", parents: "list[str]"
+) -> str:
+    """Of where the `unsafe` names stand, outside the functions that only `parents` run."""
+    parts = [] if parents == ["*"] else sorted(set(code).difference(parents))
+    uses = [(part, sorted(unsafe.intersection(code[part]))) for part in parts]
+    return checksum(*[" ".join([part, *names]) for part, names in uses if names])
 
 
 def _imports_us(statement: "Any") -> bool:
@@ -248,11 +257,11 @@ class WorkerGroup:
             if _has_other_version(package, distribution, version):
                 return distribution + " is no longer version " + version
         for row in rows(self.tried.get("files", "")):
-            module, text, top_level = row.split()
+            module = row.split()[0]
             path = script_path if module == "__main__" else _source_of(module)
-            if not _is_unchanged(path, text, top_level):
-                name = os.path.basename(path) or module
-                return "the top level of " + name + " has changed"
+            change = _change_in(path, row, self.tried.get("unsafe", ""))
+            if change:
+                return change.format(os.path.basename(path) or module)
         return ""
 
 
@@ -281,7 +290,7 @@ def _has_other_version(package: str, distribution: str, version: str) -> bool:
 
 
 _listings: "dict[str, list[tuple[str, str]]]" = {}
-_verdicts: "dict[tuple[object, ...], bool]" = {}
+_changes: "dict[tuple[object, ...], str]" = {}
 
 
 def _source_of(module: str) -> str:
@@ -291,19 +300,31 @@ def _source_of(module: str) -> str:
     return loaded or next(filter(os.path.isfile, files), "")
 
 
-def _is_unchanged(path: str, text: str, top_level: str) -> bool:
+def _change_in(path: str, row: str, unsafe: str) -> str:
     """Each worker reads the file anew, so it is looked at for each."""
     try:
         status = os.stat(path)
-        key = (path, top_level, status.st_size, status.st_mtime_ns)
-        if key not in _verdicts:
+        key = (path, row, status.st_size, status.st_mtime_ns)
+        if key not in _changes:
             with open(path, "rb") as file:
-                data = file.read()
-            is_same_text = text_fingerprint(data) == text
-            _verdicts[key] = is_same_text or fingerprints(data)[1] == top_level
+                _changes[key] = _compare(file.read(), row, set(unsafe.split()))
     except (OSError, SyntaxError, ValueError):
-        return False
-    return _verdicts[key]
+        return "{} cannot be read"
+    return _changes[key]
+
+
+def _compare(data: bytes, row: str, unsafe: "set[str]") -> str:
+    """A row has three fingerprints, then the parts that run at import, then the parent's."""
+    head, at_import, parents = (part.split() for part in row.split("|"))
+    _, text, imported, worked = head
+    if text_fingerprint(data) == text:
+        return ""
+    code = outline(data)
+    if import_fingerprint(code, at_import) != imported:
+        return "the top level of {} has changed, or a function that it calls"
+    if work_fingerprint(code, unsafe, parents) != worked:
+        return "the work in {} may now use something that is skipped"
+    return ""
 
 
 def groups_of(script: str) -> "list[WorkerGroup]":
@@ -449,7 +470,7 @@ class Parcel:
         if (
             is_plain
             and array.nbytes >= _LARGE_ARRAY
-            and len(self.arrays) < _MOST_ARRAYS
+            and len(self.arrays) < _most_arrays()
         ):
             with contextlib.suppress(OSError):  # With a full disk it travels as a copy.
                 file, offset = _own_file(array) or (_file_with(array), 0)
@@ -497,6 +518,15 @@ class Parcel:
         pipe.write(payload)
 
 
+def _most_arrays() -> int:
+    """Each one takes a file descriptor, and most of those are the job's."""
+    if sys.platform == "win32":
+        return _MOST_ARRAYS
+    resource = __import__("resource")
+    limit: int = resource.getrlimit(resource.RLIMIT_NOFILE)[0]
+    return min(limit // 10, _MOST_ARRAYS) if limit > 0 else _MOST_ARRAYS
+
+
 def _chunks(array: "Any") -> "Any":
     """Its bytes, in the order in which a pickled copy would hold them."""
     if array.flags.f_contiguous:
@@ -525,35 +555,40 @@ def _file_with(array: "Any") -> "Any":
     return file
 
 
+_own_files: "weakref.WeakValueDictionary[str, Any]" = weakref.WeakValueDictionary()
+
+
 def _own_file(array: "Any") -> "tuple[Any, int] | None":
-    """The file of a read-only memmap, and where in it this array begins."""
+    """The file of a large read-only memmap, and where in it this array begins."""
     whole = array
     while hasattr(whole.base, "base"):
         whole = whole.base
-    is_whole_piece = array.flags.c_contiguous or array.flags.f_contiguous
+    is_one_piece = array.flags.c_contiguous or array.flags.f_contiguous
     is_read_only = getattr(whole, "mode", "") == "r" and not array.flags.writeable
-    if not (is_whole_piece and is_read_only and array.flags.aligned and whole.filename):
+    is_large = array.nbytes >= _LARGE_MEMMAP and array.flags.aligned
+    if not (is_one_piece and is_read_only and is_large and whole.filename):
         return None
     offset = whole.offset + array.ctypes.data - whole.ctypes.data
-    with contextlib.suppress(OSError), contextlib.ExitStack() as closing:
-        file = closing.enter_context(open(whole.filename, "rb"))
+    with contextlib.suppress(OSError):
+        file = _own_files.get(whole.filename) or open(whole.filename, "rb")  # noqa: SIM115
         if _is_still_mapped(file, offset, array):
-            closing.pop_all()
-            return file, offset
+            return _own_files.setdefault(whole.filename, file), offset
     return None
 
 
 def _is_still_mapped(file: "Any", offset: int, array: "Any") -> bool:
-    """False if another file has taken that name. Windows does not let that happen."""
-    if sys.platform == "win32":
+    """False if another file has taken that name, or if this process can still write it."""
+    if sys.platform == "win32":  # It lets no mapped file be replaced.
         return True
-    status, holders = os.fstat(file.fileno()), 0
+    fcntl, status, modes = __import__("fcntl"), os.fstat(file.fileno()), []
     for number in os.listdir("/dev/fd"):  # A mapping keeps its file open.
         with contextlib.suppress(OSError):
-            holders += os.path.samestat(os.fstat(int(number)), status)
+            if os.path.samestat(os.fstat(int(number)), status):
+                modes.append(fcntl.fcntl(int(number), fcntl.F_GETFL) & os.O_ACCMODE)
     file.seek(offset)
     first = next(_chunks(array))
-    return holders > 1 and file.read(len(first)) == first
+    is_only_read = len(modes) > 1 and set(modes) == {os.O_RDONLY}
+    return is_only_read and file.read(len(first)) == first
 
 
 def intercept(reduction: "Any", send: "Any") -> None:
@@ -708,6 +743,16 @@ def watch_tasks(notice: "Any") -> None:
     def loads(data: "Any", **options: "Any") -> "Any":
         return watching(io.BytesIO(data), **options).load()
 
+    def notice_code(event: str, arguments: "Any") -> None:
+        """cloudpickle and dill send a function as its code, and not by its name."""
+        if event == "function.__new__":
+            code = arguments[0]
+            # A library's decorator may copy a function in the same way.
+            if code.co_filename.startswith("<") or not _is_library(code.co_filename):
+                notice("code." + checksum(*sorted(code.co_names)))
+
+    if hasattr(sys, "addaudithook"):
+        sys.addaudithook(notice_code)
     watching = type("Unpickler", (plain,), {"find_class": find_class})
     reduction.ForkingPickler.loads = staticmethod(loads)
 
@@ -766,6 +811,10 @@ class StandIn:
 
     def __getattribute__(self, name: str) -> "Any":
         whole = postponed_of(self)
+        if (
+            name == "__reduce_ex__"
+        ):  # A class or function is pickled by name, and has none.
+            return lambda _: (operator.getitem, ([whole.value()], 0))
         if whole.skipper.is_awake or not _is_top_level(sys._getframe(1), whole.holder):
             return getattr(whole.value(), name)
         # The trial found that such code only names a base class or an annotation.
@@ -996,8 +1045,11 @@ class Skipper:
             generators = _generator_states()
             for members, name, postponed in self.stand_ins():
                 postponed.homes.append((members, name))
-            for postponed in self.postponed:
-                postponed.value()
+            warnings = __import__("warnings")
+            with warnings.catch_warnings():  # The work may have made them errors since.
+                warnings.simplefilter("ignore")
+                for postponed in self.postponed:
+                    postponed.value()
             for members, name, postponed in self.stand_ins():  # Passed on by a star.
                 members[name] = postponed.value()
             for restore, state in generators:

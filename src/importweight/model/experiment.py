@@ -47,6 +47,12 @@ class ImportUse(NamedTuple):
     name: str
 
 
+class OwnCode(NamedTuple):
+    module: str
+    line: int
+    """The first of the function, or of its decorators."""
+
+
 class Star(NamedTuple):
     holder: str
     module: str
@@ -71,6 +77,13 @@ class Observation(Struct, frozen=True):
     """The modules that the work looks for, and does not import itself."""
     unpickles: bool
     """True if the user's code in the work reads a pickle, which may name any class."""
+    work_code: list[OwnCode] = []
+    """The user's functions that the work can reach."""
+    import_code: dict[str, list[OwnCode]] = {}
+    """Those that ran, by the module that was being imported."""
+    opens_files: set[str] = set()
+    lists_folders: set[str] = set()
+    """Like `opens_files`, the user's modules that did so as they were imported."""
 
 
 class State(Struct, frozen=True):
@@ -78,8 +91,6 @@ class State(Struct, frozen=True):
     homes: dict[str, str]
     """For an object that several modules hold, the key under which it has its digest."""
     stand_ins: set[str]
-    lazy: set[str]
-    """The modules that make a name when it is first asked for."""
     late: set[str] = set()
     """The modules that the worker lacked, and loaded only to describe them."""
 
@@ -107,6 +118,8 @@ class Watched(Struct, frozen=True):
     """The keys that hold a function or a class."""
     memos: set[str]
     """The keys that are filled by the code which reads them."""
+    readers: dict[str, list[str]] = {}
+    """For each key, the functions of its module that name it."""
 
 
 class Result(Struct, frozen=True):

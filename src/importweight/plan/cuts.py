@@ -90,7 +90,18 @@ class Selector:
             if name != SCRIPT and graph.is_own(name) and (effect := graph.effect(name)):
                 reason = f"`{effect.text}` has an effect" if effect.text else "it cannot be read"
                 found.append(Keep((name,), reason, module.file, effect.line))
+            elif name != SCRIPT and self._depends_on_files(name):
+                found.append(Keep((name,), "what it does depends on other files", module.file))
         return found
+
+    def _depends_on_files(self, module: str) -> bool:
+        """With other files it may load more modules, or write to another of the user's."""
+        observation = self.graph.observation
+        reaches_others = any(map(self.graph.is_own, self.graph.imported_by(module)))
+        is_package = (self.graph.modules[module].file or "").endswith("__init__.py")
+        if module in observation.lists_folders:
+            return reaches_others or is_package
+        return module in observation.opens_files and reaches_others
 
     def pins(self, holders: Iterable[str]) -> list[Keep]:
         """A pinned import is made even if nothing else needs the module that holds it."""

@@ -34,6 +34,7 @@ class WorkReads:
 
     def __init__(self, observation: Observation, state: State) -> None:
         self._words = observation.words
+        self._standard, self._own_words = observation.standard, observation.own_words
         homes = {state.homes[key] for key in observation.read if key in state.homes}
         self._keys = observation.read | homes
         self.calls_operators = _TORCH_OPERATORS in self._keys and "ops" in observation.own_words
@@ -45,6 +46,9 @@ class WorkReads:
         name, _, attribute = path.partition(".")
         if module == "builtins":
             return name in self._words
+        # The standard library reads much in C, so any use of a module by the user's code counts.
+        if module in self._standard and package_of(module).lstrip("_") in self._own_words:
+            return True
         is_named = not attribute or attribute in self._words or attribute[:2] == "__"
         return key in self._keys or (f"{module}:{name}" in self._keys and is_named)
 
@@ -78,14 +82,30 @@ class WriteJudge:
 
     def suspects(self, lean: State) -> list[str]:
         """The keys that differ, where that could matter."""
+        return [key for key in self.differences(lean) if self._could_matter(key, lean)]
+
+    def unread(self, lean: State) -> list[str]:
+        """The keys that differ where everyone writes, and that this work does not read."""
+        shared = [key for key in self.differences(lean) if self._is_shared(key.partition(":")[0])]
+        return [key for key in shared if not self._could_matter(key, lean)]
+
+    def ways_to(self, keys: list[str], lean: State, watched: Watched) -> Iterator[str]:
+        """The names through which other work would come to the writes that are lost."""
+        for key in keys:
+            is_noise = watched.digests[key] != self.plain.digest(key)
+            is_lost = watched.without_skipped[key] != lean.digest(key)
+            if is_lost and not (is_noise or key in watched.memos or key in watched.code):
+                yield key.rpartition(":")[2].partition(".")[0]
+                yield from watched.readers.get(key, ())
+
+    def differences(self, lean: State) -> list[str]:
         plain = self.plain
         keys = {*plain.digests, *plain.homes, *lean.digests, *lean.homes}
         differing = {key for key in keys if plain.digest(key) != lean.digest(key)}
         absent = self.skipped - lean.late
         differing = {key for key in differing if key.partition(":")[0] not in absent}
         # An object that several modules hold is judged once, where it is at home.
-        firsts = [key for key in differing if plain.homes.get(key) not in differing]
-        return sorted(key for key in firsts if self._could_matter(key, lean))
+        return sorted(key for key in differing if plain.homes.get(key) not in differing)
 
     def _could_matter(self, key: str, lean: State) -> bool:
         module, _, name = key.partition(":")
@@ -99,7 +119,7 @@ class WriteJudge:
             return lean.digest(key) is not None  # Else it lacks the library with that setting.
         if f"{module}:{name.partition('.')[0]}" in lean.stand_ins:
             return False
-        if module not in self.graph.modules or (module in lean.lazy and lean.digest(key) is None):
+        if module not in self.graph.modules:
             return False
         if self._is_shared(module):
             return key in self.reads or bool(self.behind_unused)

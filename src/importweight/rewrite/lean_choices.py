@@ -39,6 +39,17 @@ _WIDTH = 84
 
 
 @dataclass(frozen=True)
+class WatchedFile:
+    """A file that the trial relied on. Its parts are named as `lean_workers.outline` does."""
+
+    data: bytes
+    at_import: frozenset[str] = frozenset([lean_workers.TOP_LEVEL])
+    """The parts that must not change at all."""
+    parents: frozenset[str] = frozenset("*")
+    """The functions that only the parent runs, which may use anything. `*` stands for all."""
+
+
+@dataclass(frozen=True)
 class TriedWorkers:
     """What a trial found for one group of workers."""
 
@@ -52,8 +63,10 @@ class TriedWorkers:
     cures: frozenset[Cure] = frozenset()
     cuts: Mapping[ImportKey, list[str]] = field(default_factory=dict)
     unloaded: frozenset[str] = frozenset()
-    sources: Mapping[str, bytes] = field(default_factory=dict)
-    """By module, the files whose top level must not change."""
+    files: Mapping[str, WatchedFile] = field(default_factory=dict)
+    """By module."""
+    unsafe: frozenset[str] = frozenset()
+    """The names through which edited work could come to something that is skipped."""
     versions: tuple[Distribution, ...] = ()
 
     def orders(self) -> dict[str, object]:
@@ -81,7 +94,10 @@ class TriedWorkers:
                 "load": _rows(loads),
                 "unloaded": _wrapped(outermost),
                 "versions": _rows(f"{d.package} {d.name} {d.version}" for d in self.versions),
-                "files": _rows(_file_row(*each) for each in sorted(self.sources.items())),
+                "unsafe": _wrapped(self.unsafe),
+                "files": _rows(
+                    _file_row(m, self.files[m], self.unsafe) for m in sorted(self.files)
+                ),
             }
         return {name: chosen, f"tried {name}": tried}
 
@@ -91,12 +107,19 @@ def spell_import(key: ImportKey, script: str) -> str:
     return f"{script if key.holder == SCRIPT else key.holder}: {statement}"
 
 
-def _file_row(module: str, data: bytes) -> str:
+def _file_row(module: str, file: WatchedFile, unsafe: frozenset[str]) -> str:
+    at_import, parents = sorted(file.at_import), sorted(file.parents)
     try:
-        text, top_level = lean_workers.fingerprints(data)
+        code = lean_workers.outline(file.data)
+        imported = lean_workers.import_fingerprint(code, at_import)
+        worked = lean_workers.work_fingerprint(code, set(unsafe), parents)
     except (SyntaxError, ValueError):  # It is newer than our Python, so any edit counts.
-        text, top_level = lean_workers.text_fingerprint(data), "unknown"
-    return f"{'__main__' if module == SCRIPT else module} {text} {top_level}"
+        imported = worked = "unknown"
+    name, text = (
+        "__main__" if module == SCRIPT else module,
+        lean_workers.text_fingerprint(file.data),
+    )
+    return " ".join([name, text, imported, worked, "|", *at_import, "|", *parents])
 
 
 def _rows(rows: Iterable[str]) -> str:

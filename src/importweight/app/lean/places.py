@@ -3,6 +3,7 @@
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 
+from importweight.app.lean.conditions import with_conditions
 from importweight.app.search.comparison import PlainWorkerFailed
 from importweight.app.search.search import CutSearch, Proof, Proposal
 from importweight.capture.experiment.held_job import HeldJob
@@ -14,9 +15,8 @@ from importweight.model.cost import Cost
 from importweight.model.experiment import Experiment, WorkerRun
 from importweight.model.lean import Cure
 from importweight.model.sizes import GIB
-from importweight.model.trace import SCRIPT, Distribution, Frame
+from importweight.model.trace import SCRIPT, Frame
 from importweight.plan.cuts import Keep, Selector
-from importweight.plan.lost_writes import package_of
 from importweight.probe import kinds
 from importweight.rewrite.lean_choices import Choices, TriedWorkers, spell_import
 from importweight.source.import_sites import ImportSite
@@ -66,6 +66,7 @@ class PlaceTrial:
         self.alike = [each for each in earlier if each.identity == identity]
         array_bytes = sum(each.size for each in self.payload.arrays)
         self.copies_arrays = array_bytes <= min(_LARGEST_PLAIN_COPY, job.cap // 8)
+        self.sent = frozenset(self.payload.sent)
         self.runs = 0
 
     def twin_in_another_rank(self) -> TriedPlace | None:
@@ -84,6 +85,7 @@ class PlaceTrial:
         if is_process and not results and _SIGNS_OF_A_RANK & observation.read:
             return None
         note_weight(plain.weight)
+        self.sent |= plain.findings.sent
         graph = NeedGraph(plain.trace, observation)
         selector = Selector(
             graph, choose_metric(plain.trace, None), self._loop_module(graph), self._is_pinned
@@ -91,8 +93,7 @@ class PlaceTrial:
         search = CutSearch(self, plain, selector, [*self._pins(selector), *self._earlier_needs()])
         may_cut = self.kind.imports_script and self.choices.is_on("imports")
         proof = search.run(self._cures(plain), may_cut=may_cut)
-        sent = frozenset(self.payload.sent | plain.findings.sent)
-        workers = self._with_record(self._workers(proof.proposal, sent), proof)
+        workers = with_conditions(self._workers(proof.proposal), proof)
         libraries = _thread_libraries(proof.lean) if not plain.findings.variables else frozenset()
         return TriedPlace(
             self.place, self.where, self.payload, proof, workers, libraries, self.copies_arrays
@@ -110,7 +111,7 @@ class PlaceTrial:
         proposal = proposal or Proposal()
         if not self.copies_arrays:
             proposal = replace(proposal, cures=proposal.cures | {"data"})
-        orders = self._workers(proposal, frozenset()).orders()
+        orders = self._workers(proposal).orders()
         return self.job.run_worker(self.place, orders, experiment)
 
     def _loop_module(self, graph: NeedGraph) -> str:
@@ -123,7 +124,11 @@ class PlaceTrial:
         if not self.kind.imports_script:
             return frozenset()  # joblib limits its workers' threads and shares arrays by itself.
         # Another machine may have more data, or a numpy with threads, so these need no sign here.
-        cures: list[Cure] = ["data", "start"]
+        cures: list[Cure] = ["data"]
+        # Between two starts, a job may rewrite a file that it trusts the first to have read.
+        reads_files = plain.findings.observation and plain.findings.observation.opens_files
+        if not (self.kind.role == kinds.PROCESS and reads_files):
+            cures.append("start")
         if "numpy" in plain.findings.modules or _thread_libraries(plain):
             cures.append("threads")
         return frozenset(filter(self.choices.is_on, cures))
@@ -150,7 +155,7 @@ class PlaceTrial:
             keeps += [*each.proof.keeps, Keep(nodes, "another loader of the same classes needs it")]
         return keeps
 
-    def _workers(self, proposal: Proposal, sent: frozenset[str]) -> TriedWorkers:
+    def _workers(self, proposal: Proposal) -> TriedWorkers:
         place = self.place
         unloaded = proposal.unloaded.difference(
             *(e.proof.lean.findings.modules for e in self.alike)
@@ -163,26 +168,10 @@ class PlaceTrial:
             place=place.place,
             count=self.job.count(place),
             about=place.kind + at,
-            sent=sent,
+            sent=self.sent,
             cures=proposal.cures.difference(*(each.proof.refused for each in self.alike)),
             cuts=proposal.cuts,
             unloaded=unloaded,
-        )
-
-    def _with_record(self, workers: TriedWorkers, proof: Proof) -> TriedWorkers:
-        """Add what must not change: each module that is skipped, or holds a skipped import."""
-        graph = proof.selector.graph
-        installed = {each.package: each for each in graph.trace.distributions}
-        sources: dict[str, bytes] = {}
-        versions: dict[str, Distribution] = {}
-        for module in {*workers.unloaded, *(key.holder for key in workers.cuts)}:
-            package = package_of(module)
-            if package in installed and not graph.is_own(module):
-                versions[package] = installed[package]
-            elif graph.path(module):
-                sources[module] = graph.source(module)
-        return replace(
-            workers, sources=sources, versions=tuple(versions[p] for p in sorted(versions))
         )
 
 

@@ -48,6 +48,8 @@ class Comparison:
         self.plain, self._run_plain = plain, run_plain
         self._second: WorkerRun | None = None
         self._harmless_keys: set[str] = set()
+        self.ways_to_lost_writes: set[str] = set()
+        """The names of what differs harmlessly, since this work does not read it."""
 
     @property
     def second(self) -> WorkerRun:
@@ -69,13 +71,16 @@ class Comparison:
         suspects = [key for key in judge.suspects(state) if key not in self._harmless_keys]
         late = judge.changed_by_waking(lighter.findings.woken_state)
         late = [key for key in late if key not in self._harmless_keys and key not in suspects]
-        if not (suspects or late):
+        # Unread keys are worth a look only if the second plain worker is still to run.
+        if not (suspects or late) and self._second:
             return LostState()
 
-        watched = self._run_again(judge.watch(suspects, late)).findings.watched
+        unread = judge.unread(state)
+        watched = self._run_again(judge.watch(suspects, late + unread)).findings.watched
         assert watched is not None
         verdict = judge.judge(suspects, state, watched)
         self._harmless_keys.update(verdict.harmless)
+        self.ways_to_lost_writes.update(judge.ways_to(verdict.harmless + unread, state, watched))
         if keeps := verdict.keeps or list(judge.late_values(late, watched)):
             return LostState(list(dict.fromkeys(keeps)))
         self._harmless_keys.update(late)

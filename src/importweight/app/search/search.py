@@ -47,6 +47,7 @@ class Proof:
     keeps: list[Keep]
     refused: dict[Cure, str]
     results: ResultVerdict | None
+    ways_to_lost_writes: frozenset[str]
 
 
 class CutSearch:
@@ -187,9 +188,11 @@ class CutSearch:
         if lean:
             results = compare_results(self.plain, second)
             selection = Selection(selection.cuts, self._select(selection.cuts).held)
-            proposal = Proposal(
-                proposal.cuts, proposal.cures, self._unloaded(lean.findings.modules)
-            )
+            # A library may also have put a module under another name.
+            aliases = self.plain.findings.modules - lean.findings.modules
+            aliases -= {*self.graph.modules, *self.graph.observation.standard}
+            unloaded = self._unloaded(lean.findings.modules) | aliases
+            proposal = Proposal(proposal.cuts, proposal.cures, unloaded)
         plain = _lighter_of(self.plain, second)
         return Proof(
             plain,
@@ -200,6 +203,7 @@ class CutSearch:
             self.keeps,
             self.refused,
             results,
+            frozenset(self.comparison.ways_to_lost_writes),
         )
 
 

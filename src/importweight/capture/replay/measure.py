@@ -56,11 +56,8 @@ def replay(
             Launch(plan.entries, inner, plan.marked, plan.machine, variation, outcome.lean),
             chores=[],
         )
-        if lean.trace.lean_outdated:  # It would wake, and then be a plain worker.
-            outcome.trace = replace(outcome.trace, lean_outdated=lean.trace.lean_outdated)
-        else:
-            lean.trace = _with_plain_worker(outcome.trace, lean.trace)
-            outcome = lean
+        lean.trace = _with_plain_worker(outcome.trace, lean.trace)
+        outcome = lean
     uncached = outcome.unsaved_source if outcome.unsaved_source > _NOTABLE_COMPILING else 0
     trace = replace(
         outcome.trace,
@@ -80,7 +77,7 @@ def _with_plain_worker(plain: Trace, lean: Trace) -> Trace:
     """The plain worker stands for the parent, which skips nothing."""
     return replace(
         lean,
-        lean_outdated=plain.lean_outdated,
+        lean_outdated=plain.lean_outdated or lean.lean_outdated,
         plain_worker=PlainWorker(plain.worker, plain.shared_bytes, plain.package_costs()),
         # The plain run makes the lean one's instructions, so what it read can change the result.
         variables=tuple(sorted({*plain.variables, *lean.variables})),

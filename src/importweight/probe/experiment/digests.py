@@ -15,20 +15,28 @@ _Method, _Builtin, _Proxy = type((lambda: None).__get__(0)), type(len), type(typ
 _PLAIN = frozenset((int, float, bool, complex, type(None), range))
 _members = vars(_Module)["__dict__"].__get__
 _LARGEST_ARRAY = 1 << 22
+_CONTAINERS = frozenset((dict, list, tuple, set, frozenset))
+_Reference = sys.modules["_weakref"].ref
+_MOST_ITEMS, _DEEPEST = 500000, 40
 _MOST_PARTS, _DEEPEST_PART = 32, 4
 # Their objects hold whatever happens to be alive, every logger, or a way to another process.
 _UNSTEADY = ("weakref", "_weakrefset", "logging", "threading", "multiprocessing", "importlib")
 
 
 class Digester:
-    """Looks at no more than `budget` objects, and leaves out entries for the `absent` modules."""
+    """Opens at most `budget` objects, and leaves out the entries for `absent` modules.
 
-    def __init__(self, budget: int, absent: "Any" = None) -> None:
-        self.budget, self.absent = budget, absent
+    Numbers, texts and plain containers cost neither budget nor depth, so that a change deep in a
+    library's settings, or at the end of a long table, still shows.
+    """
+
+    def __init__(self, budget: int, absent: "Any" = None, loggers: bool = True) -> None:
+        self.budget, self.absent, self.loggers = budget, absent, loggers
+        self.items_left = _MOST_ITEMS
+        self.open: "set[int]" = set()
 
     def of(self, value: "Any", depth: int) -> int:
         kind = type(value)
-        self.budget -= 1
         if kind is str or kind is bytes:
             return hash(value)
         if kind in _PLAIN:
@@ -40,26 +48,39 @@ class Digester:
         if kind is _Builtin:
             return hash(value.__name__)
         label = _code_label(value) if kind is _Function else kind.__qualname__
-        if depth <= 0 or self.budget <= 0 or value is sys.modules:
+        if kind not in _CONTAINERS:
+            depth, self.budget = depth - 1, self.budget - 1
+        is_spent = depth < 0 or (self.budget < 0 and kind not in _CONTAINERS)
+        if is_spent or id(value) in self.open or len(self.open) > _DEEPEST or _is_namespace(value):
             return hash(label)
-        array = array_bytes(value, _LARGEST_ARRAY)
-        if array is not None:
-            return hash(array)
-        if issubclass(kind, (dict, _Proxy)):
-            return hash((label, self.of_mapping(value, depth - 1)))
-        digests = [self.of(part, depth - 1) for part in self.parts(value, kind)]
-        is_set = issubclass(kind, (set, frozenset))
-        return hash((label, tuple(sorted(digests) if is_set else digests)))
+        self.open.add(id(value))
+        contents = self.of_contents(value, kind, depth)
+        self.open.discard(id(value))
+        return hash((label, contents))
 
-    def of_mapping(self, mapping: "Any", depth: int) -> int:
-        """The order does not count, since imports fill tables in any order."""
-        base: "Any" = _Proxy if type(mapping) is _Proxy else dict
-        pairs = list(base.items(mapping))
-        if self.absent is not None:
-            pairs = [pair for pair in pairs if not self.is_absent(pair[0])]
-        if len(pairs) > self.budget:
-            return len(pairs)
-        return hash(frozenset((self.of(key, depth), self.of(item, depth)) for key, item in pairs))
+    def of_contents(self, value: "Any", kind: "Any", depth: int) -> object:
+        array = None if kind in _CONTAINERS else array_bytes(value, _LARGEST_ARRAY)
+        if array is not None:
+            return array
+        base: "Any"
+        if issubclass(kind, (dict, _Proxy)):
+            base = _Proxy if kind is _Proxy else dict
+            pairs = list(base.items(value))
+            if self.absent is not None:
+                pairs = [pair for pair in pairs if not self.is_absent(pair[0])]
+            if not self.has_room_for(pairs):
+                return len(pairs)
+            # The order does not count, since imports fill tables in any order.
+            return frozenset([(self.of(key, depth), self.of(item, depth)) for key, item in pairs])
+        parts = self.parts(value, kind)
+        if not self.has_room_for(parts):
+            return len(parts)
+        digests = [self.of(part, depth) for part in parts]
+        return tuple(sorted(digests) if issubclass(kind, (set, frozenset)) else digests)
+
+    def has_room_for(self, items: "list[Any]") -> bool:
+        self.items_left -= len(items)
+        return self.items_left >= 0
 
     def is_absent(self, key: "Any") -> bool:
         """What is registered for a class cannot matter where that class does not exist."""
@@ -72,13 +93,9 @@ class Digester:
 
     def parts(self, value: "Any", kind: "Any") -> "list[Any]":
         base: "Any"
-        for base in (list, tuple):
-            if issubclass(kind, base):
-                return [base.__len__(value), *base.__getitem__(value, slice(max(self.budget, 0)))]
-        for base in (set, frozenset):
-            if issubclass(kind, base):
-                is_small = base.__len__(value) <= self.budget
-                return list(base.__iter__(value)) if is_small else [base.__len__(value)]
+        for base in (list, tuple, set, frozenset):
+            if issubclass(kind, base):  # A weak reference is there for whatever is alive.
+                return [each for each in base.__iter__(value) if type(each) is not _Reference]
         for base in (int, float, str):
             if issubclass(kind, base):
                 return [base.__repr__(value)]
@@ -90,11 +107,36 @@ class Digester:
         if kind is property:
             return [value.fget]
         package = str(kind.__module__).partition(".")[0]
+        if package == "logging" and self.loggers and hasattr(kind, "isEnabledFor"):
+            return [vars(value).get(name) for name in ("level", "disabled", "propagate")]
         if package in _UNSTEADY or kind is type(
             os.environ
         ):  # Its variables have keys of their own.
             return []
         return _contents(value, kind)
+
+
+def _is_namespace(value: "Any") -> bool:
+    """Through these, everything is connected to everything. They have keys of their own."""
+    return value is sys.modules or (type(value) is dict and "__builtins__" in value)
+
+
+def _state_in_c(value: "Any", kind: "Any") -> "list[Any]":
+    """What a generator, a counter, a context variable or a thread's own options hold."""
+    homes = {str(each.__module__) for each in kind.__mro__}
+    if "_contextvars" in homes:
+        return [value.get(None)] if kind.__name__ == "ContextVar" else []
+    if "_thread" in homes and hasattr(value, "__dict__"):
+        return [value.__dict__]
+    if "_random" in homes and kind.__name__ != "SystemRandom":
+        return [hash(sys.modules["_random"].Random.getstate(value))]
+    if "itertools" in homes and kind.__name__ == "count":
+        return [repr(value)]
+    if "array" in homes:
+        return [value.tobytes()]
+    if any(home.startswith("numpy.random") for home in homes):
+        return [value.__reduce__()[1:]]
+    return []
 
 
 def _code_label(function: "Any") -> str:
@@ -118,7 +160,7 @@ def _contents(value: "Any", kind: "Any") -> "list[Any]":
     if found and type(found[0]) is dict:  # An attribute is as near as an item is.
         pairs = sorted(found.pop(0).items(), key=lambda pair: str(pair[0]))
         found += [each for pair in pairs for each in pair]
-    return found
+    return found + _state_in_c(value, kind)
 
 
 def _slots(kind: "Any") -> "list[str]":

@@ -14,6 +14,7 @@ _STANDARD = os.path.join(os.path.dirname(os.__file__), "")
 _COMMON = ("torch", "numpy", "multiprocess", "billiard", "lean_workers")
 _BY_TEXT = frozenset(("eval", "exec", "globals"))
 _BY_TEXT_AT_TOP = frozenset(("vars", "locals", "dir"))
+_TABLES, _SMALL_TABLE = (tuple, frozenset, list, set, dict), 100
 _LOADS = ("LOAD_GLOBAL", "LOAD_NAME", "LOAD_FROM_DICT_OR_GLOBALS")
 _ATTRIBUTES = ("LOAD_ATTR", "LOAD_METHOD", "STORE_ATTR", "DELETE_ATTR")
 _BETWEEN = ("EXTENDED_ARG", "PUSH_NULL", "NOP", "CACHE")
@@ -90,12 +91,18 @@ def nested(code: "Any") -> "list[Any]":
 
 
 def texts_in(code: "Any") -> "list[str]":
-    found, pending = [], list(code.co_consts)
+    return texts_within(code.co_consts)
+
+
+def texts_within(values: "Any") -> "list[str]":
+    """Also those in small tables."""
+    found, pending, seen = [], list(values), set()
     for each in pending:
         if type(each) is str:
             found.append(each)
-        elif type(each) in (tuple, frozenset):
-            pending += each
+        elif type(each) in _TABLES and len(each) <= _SMALL_TABLE and id(each) not in seen:
+            seen.add(id(each))
+            pending += [*each, *each.values()] if type(each) is dict else each
     return found
 
 

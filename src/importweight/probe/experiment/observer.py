@@ -25,6 +25,7 @@ class Observer:
         self.skippable: "dict[tuple[str, str, str], str]" = {}
         """By holder, module and name, the module that defines what the import gives."""
         self.is_on = True
+        self.inputs = job.part("own_inputs").OwnInputs(tracer)
         self.watch_statements()
         self.watch_calls()
 
@@ -128,14 +129,29 @@ class Observer:
         return {
             "at_import": {owner: sorted(uses) for owner, uses in at_import.items()},
             "standard": [name for name in list(sys.modules) if self.is_standard(name)],
+            "import_code": self.own_functions(),
+            "opens_files": sorted(self.inputs.opens),
+            "lists_folders": sorted(self.inputs.lists),
             "stars": sorted(self.stars),
             "skippable": sorted(self.skippable.items()),
             **walk.report(),
         }
 
+    def own_functions(self) -> "dict[str, list[tuple[str, int]]]":
+        """The module and line of each function of the user's that ran, by the importing module."""
+        found: "dict[str, list[tuple[str, int]]]" = {}
+        for (owner, _, _), (code, scope) in list(self.ran.items()):
+            if owner != _WORK and code.co_flags & 1 and self.authors.of(scope) == self.names.OWN:
+                found.setdefault(owner, []).append((scope["__name__"], code.co_firstlineno))
+        return found
+
     def is_standard(self, name: str) -> bool:
-        package = self.names.members_of(sys.modules.get(name.partition(".")[0]))
-        return bool(package and name != "__mp_main__" and self.names.is_standard(package))
+        top = name.partition(".")[0]
+        package = self.names.members_of(sys.modules.get(top))
+        # A library may put such a module under a second name. Some of its own C parts have two.
+        is_alias = package.get("__name__") != top and not top.startswith("_")
+        is_script = name == "__mp_main__"
+        return bool(package and not (is_alias or is_script) and self.names.is_standard(package))
 
     def uses(self, owner: str, line: int, code: "Any", scope: "Any") -> "Any":
         """Of code that ran at import: a line of `owner`, a root, and the module and name used."""

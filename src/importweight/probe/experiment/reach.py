@@ -41,7 +41,7 @@ class Walk:
         self.expected: "set[str]" = set()
         """The modules that the work looks for, and does not import itself."""
         self.unpickles = False
-        self.stand_ins: "list[Any]" = []
+        self.own_code: "set[tuple[str, int]]" = set()
         self.pending: "list[tuple[Any, Origin, bool]]" = []
         self.seen: "dict[object, object]" = {}
         self.classes: "list[tuple[Any, Origin]]" = []
@@ -110,9 +110,6 @@ class Walk:
 
     def enter_object(self, value: "Any", origin: "Origin") -> None:
         kind = type(value)
-        if kind.__name__ == "StandIn" and kind.__module__ == "lean_workers":
-            self.stand_ins.append(value)
-            return
         # Through these, everything is connected to everything.
         is_hub = id(value) in self.namespaces or kind is _Frame or kind.__module__ == "logging"
         if is_hub or kind.__module__ == "importlib._bootstrap":
@@ -241,6 +238,7 @@ class Walk:
         self.words |= words
         if self.authors.of(scope) == names.OWN:
             self.own_words |= words
+            self.own_code.add((scope["__name__"], code.co_firstlineno))
             self.enter_own_code(code, scope, texts)
             return
         uses = list(names.loose_uses(code.co_names, scope))
@@ -248,11 +246,20 @@ class Walk:
             uses += names.everything_in(scope, 0)
         for use in uses:
             self.use(use, origin)
-        if "modules" in code.co_names:
-            for text in filter(sys.modules.__contains__, texts):
-                self.used.setdefault((text, ""), origin)
-                if text not in code.co_names:
-                    self.expected.add(text)
+        self.enter_tests_of_modules(code, scope, origin)
+
+    def enter_tests_of_modules(self, code: "Any", scope: "Any", origin: "Origin") -> None:
+        """A library may ask `sys.modules` for a name that it spells out, or takes from a table."""
+        names, codes = self.names, self.names.nested(code)
+        named = {name for each in codes for name in each.co_names}
+        if "modules" not in named:
+            return
+        texts = [text for each in codes for text in names.texts_in(each)]
+        texts += names.texts_within([scope.get(name) for name in named])
+        for text in filter(sys.modules.__contains__, texts):
+            self.used.setdefault((text, ""), origin)
+            if text not in named:
+                self.expected.add(text)
 
     def enter_own_code(self, code: "Any", scope: "dict[str, Any]", texts: "list[str]") -> None:
         names, file = self.names, code.co_filename
@@ -362,6 +369,7 @@ class Walk:
             "read": [f"{module}:{name}" for module, name in self.read],
             "words": sorted(self.words),
             "own_words": sorted(self.own_words),
+            "work_code": sorted(self.own_code),
             "expected": sorted(self.expected),
             "unpickles": self.unpickles,
         }

@@ -56,17 +56,7 @@ def _entries(named: "list[tuple[str, str]]") -> "list[Any]":
 
 
 def look_for_stand_ins(probe: "Any", stream: "Any") -> None:
-    """A replay runs no task. If one could touch a stand-in, a real worker would wake."""
-    names, runtime = getattr(probe, "experiment/names"), sys.modules["lean_workers"]
-    walk = getattr(probe, "experiment/reach").Walk(names, names.Authors(probe.settings["roots"]))
-    for value in _entries([(module, name) for module, name, _ in probe.settings["entries"]]):
-        walk.start_at("", value, is_made=True)
-    walk.finish()
-    skipper = runtime.this_worker.get("skipper")
+    """Say why, if this lean worker has woken."""
+    skipper = sys.modules["lean_workers"].this_worker.get("skipper")
     if skipper and skipper.is_awake:
         stream.send("outdated", "a worker now needs " + skipper.cause + ", which it skips")
-    for stand_in in walk.stand_ins[:1]:
-        postponed = runtime.postponed_of(stand_in)
-        stream.send(
-            "outdated", f"the work now uses {postponed.name or postponed.module}, which it skips"
-        )

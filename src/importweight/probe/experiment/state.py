@@ -17,20 +17,19 @@ _attributes_of = type.__dict__["__dict__"].__get__
 # What matters in them is read by `process_state`.
 _MACHINERY = (
     *("sys", "importlib", "_frozen_importlib", "_frozen_importlib_external", "threading"),
-    *("logging", "warnings", "_warnings", "copyreg", "weakref", "typing", "linecache"),
+    *("warnings", "_warnings", "copyreg", "weakref", "linecache"),
     *("multiprocessing", "multiprocess", "billiard", "concurrent", "sitecustomize", "lean_workers"),
 )
 _IMMUTABLE = frozenset((int, float, bool, complex, str, bytes, type(None), _Function, type))
-_STORES = ("setdefault", "add", "append", "update")
-_TIDIES = ("clear", "pop")
 # How deep to look, and at how many objects, by whose module it is.
-_EFFORT = {"own": (8, 50000), "library": (5, 3000), "common": (5, 3000)}
+_EFFORT = {"own": (6, 50000), "library": (3, 1000), "common": (3, 1000)}
 
 
 class StateProbe:
     def __init__(self, job: "Any", tracer: "Any") -> None:
         self.tracer, self.names = tracer, job.part("names")
         self.process, self.digests = job.part("process_state"), job.part("digests")
+        self.caches = job.part("caches")
         self.authors = self.names.Authors(job.probe.settings["roots"])
         self.seconds = 0.0  # Spent in watching.
         self.process.watch_registering()
@@ -40,13 +39,15 @@ class StateProbe:
         if author == self.names.OWN:
             absent = None  # The user's code may go through its tables, so every entry counts.
         try:
-            return int(self.digests.Digester(budget, absent).of(value, depth))
+            # torch sets the levels of its loggers anew whenever one of its parts loads.
+            digester = self.digests.Digester(budget, absent, loggers=author != self.names.COMMON)
+            return int(digester.of(value, depth))
         except Exception:
             return 0
 
     def describe(self, only_own: bool = False) -> "dict[str, Any]":
         """`homes` gives, for an object that several modules hold, the key of the first."""
-        found: "dict[str, Any]" = {"digests": {}, "homes": {}, "stand_ins": [], "lazy": []}
+        found: "dict[str, Any]" = {"digests": {}, "homes": {}, "stand_ins": []}
         known: "dict[int, tuple[str, int, Any]]" = {}
         for name, module in list(sys.modules.items()):
             members = self.names.members_of(module)
@@ -55,10 +56,7 @@ class StateProbe:
             author = self.authors.of(members)
             if only_own and author != self.names.OWN:
                 continue
-            if "__getattr__" in members or hasattr(type(module), "__getattr__"):
-                is_ours = getattr(members.get("__getattr__"), "__module__", "") == "lean_workers"
-                found["lazy"] += [] if is_ours else [name]
-            for key, value in _contents(name, members):
+            for key, value in _contents(name, members, _lazy_names(module, members)):
                 kind = type(value)
                 if kind.__name__ == "StandIn" and kind.__module__ == "lean_workers":
                     found["stand_ins"].append(key)
@@ -138,33 +136,15 @@ class StateProbe:
         self.running = {}
 
     def report_watch(self) -> "dict[str, Any]":
-        written = list(self.writers)
+        every, code = [*self.keys, *self.also], self.caches.CodeOfModules(self.names)
         return {
-            "digests": {key: self.read(key) for key in [*self.keys, *self.also]},
-            "without_skipped": {key: self.read(key, self.skipped) for key in self.keys},
+            "digests": {key: self.read(key) for key in every},
+            "without_skipped": {key: self.read(key, self.skipped) for key in every},
             "writers": self.writers,
-            "code": [key for key in written if callable(self.value_of(key)[0])],
-            "memos": [key for key in self.keys if self.is_memo(key)],
+            "code": [key for key in every if callable(self.value_of(key)[0])],
+            "memos": [key for key in every if code.is_cache(key)],
+            "readers": {key: code.readers(key) for key in every},
         }
-
-    def is_memo(self, key: str) -> bool:
-        """True if each function that reads it also fills it, so that a miss changes nothing."""
-        module, _, path = key.partition(":")
-        name = path.rpartition(".")[2]
-        members = self.names.members_of(sys.modules.get(module))
-        fills = False
-        for code in _code_in(members, self.names):
-            if name not in code.co_names:
-                continue
-            steps = self.names.steps_of(code)
-            lines = {line for _, argument, line in steps if _is(argument, name)}
-            storing = {step[2] for step in steps if step[2] in lines and _stores(step, name)}
-            tidying = {line for _, argument, line in steps if _is(argument, *_TIDIES)}
-            if not storing and not lines & tidying:
-                return False
-            is_one_step = any(_is(argument, "setdefault") for _, argument, _ in steps)
-            fills = fills or bool(storing and (lines - storing or is_one_step))
-        return fills
 
 
 def import_all(names: "list[str]") -> None:
@@ -176,41 +156,38 @@ def import_all(names: "list[str]") -> None:
             continue
 
 
-def _is(argument: object, *names: str) -> bool:
-    return type(argument) is str and argument in names
+def _is_made_on_demand(module: "Any", name: str, members: "dict[str, Any]") -> bool:
+    """A lazy package holds a name only if someone has asked for it, and gives it to all who do."""
+    value = members.pop(name)
+    try:
+        return getattr(module, name) is value
+    except Exception:
+        return False
+    finally:
+        members[name] = value
 
 
-def _stores(step: "tuple[str, Any, int]", name: str) -> bool:
-    operation, argument, _ = step
-    if operation in ("STORE_GLOBAL", "STORE_ATTR"):
-        return _is(argument, name)
-    return operation == "STORE_SUBSCR" or _is(argument, *_STORES)
+def _lazy_names(module: "Any", members: "dict[str, Any]") -> "set[str]":
+    is_ours = getattr(members.get("__getattr__"), "__module__", "") == "lean_workers"
+    if is_ours or not ("__getattr__" in members or hasattr(type(module), "__getattr__")):
+        return set()
+    # Its own workings, which asking for a name needs, begin with an underscore or are modules.
+    names = [name for name in list(members) if type(name) is str and name[:1] != "_"]
+    values = [name for name in names if not issubclass(type(members[name]), _Module)]
+    warnings = __import__("warnings")
+    with warnings.catch_warnings():
+        warnings.simplefilter("ignore")
+        return {name for name in values if _is_made_on_demand(module, name, members)}
 
 
-def _code_in(members: "dict[str, Any]", names: "Any") -> "list[Any]":
-    """That of a module's own functions and methods."""
-    values = list(members.values())
-    for kind in [each for each in values if issubclass(type(each), type)]:
-        values += _attributes_of(kind).values()
-    found = []
-    for value in values:
-        if type(value) in (staticmethod, classmethod):
-            value = value.__func__
-        elif type(value) is property:
-            value = value.fget
-        if type(value) is _Function:
-            value = vars(value).get("__wrapped__", value)
-        if type(value) is _Function and value.__globals__ is members:
-            found += names.nested(value.__code__)
-    return found
-
-
-def _contents(module: str, members: "dict[str, Any]") -> "list[tuple[str, Any]]":
+def _contents(
+    module: str, members: "dict[str, Any]", left_out: "set[str]"
+) -> "list[tuple[str, Any]]":
     found = []
     for name, value in list(members.items()):
         # Loading a submodule sets it on its package. That is no write.
         is_part = type(name) is str and sys.modules.get(f"{module}.{name}", members) is value
-        if type(name) is not str or name.startswith("__") or is_part:
+        if type(name) is not str or name.startswith("__") or is_part or name in left_out:
             continue
         found.append((f"{module}:{name}", value))
         if issubclass(type(value), type) and _is_at_home(value, module):
