@@ -3,7 +3,7 @@
 The names below load on first use, so that the command line starts fast.
 """
 
-__version__ = "0.1.0"
+__version__ = "0.2.0"
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
