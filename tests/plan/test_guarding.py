@@ -43,7 +43,7 @@ def test_a_progress_bars_variable_counts_only_if_a_worker_reads_it(project, work
         (unguarded("import random\norder = random.sample(range(99), 9)", "order"), "another result"),
         (unguarded("count = mp.Value('i', 0)", "count.value"), "something to share"),
         (unguarded("SCALE = 1", "SCALE", f"SCALE = 9\n{POOL}"), "after workers have started"),
-        (f"import multiprocessing as mp, csv\ndef work(): return csv.field_size_limit()\ndef main():\n    csv.field_size_limit(9)\n    {POOL}\nmain()\n", "changes csv's field limit"),
+        (f"import multiprocessing as mp, csv\ndef work(): return csv.field_size_limit()\ndef main():\n    csv.field_size_limit(9)\n    {POOL}\nmain()\n", "changes csv's settings"),
         (unguarded("ids = {w: n for n, w in enumerate(set('abc'))}", "ids"), "puts a set in order"),
         (unguarded("import os\nos.chdir('..')", "1"), "changes the current folder"),
         (unguarded("import time\nout = str(time.time())", "out"), "another result"),

@@ -43,19 +43,22 @@ def test_an_annotation_that_is_never_evaluated_keeps_nothing(project):
         ("import images\nimages.FORMATS.add('new')", "images.can_open('new')", "images.FORMATS"),
         ("import images\nimages.Image.blur = lambda self: 1", "hasattr(images.Image, 'blur') and images.Image().blur()", "images.Image.blur"),
         ("import os\nos.environ['DECODER'] = 'fast'", "images.decoder()", "the environment variable DECODER"),
-        ("import csv\ncsv.field_size_limit(7)", "csv.field_size_limit()", "csv's field limit"),
-        ("import images\nimages.OPERATORS.append('never called')", "images.can_open('png')", None),
+        ("import csv\ncsv.field_size_limit(7)", "csv.field_size_limit()", "csv's settings"),
+        ("import images\nimages.OPERATORS.append('never called')", "images.can_open('png')", "images.OPERATORS"),
+        ("import images, re\nWORD = re.compile('[a-z]+')", "images.can_open('png')", None),
     ],
 )  # fmt: skip
 @pytest.mark.slow
-def test_a_librarys_effect_counts_where_the_entries_use_it(project, python, plugin, work, changed):
+def test_a_librarys_effect_on_what_a_worker_holds_is_kept(project, python, plugin, work, changed):
     images = "import os\nFORMATS, OPERATORS = {'png'}, []\nclass Image: pass\ndef can_open(f): return f in FORMATS\ndef decoder(): return os.getenv('DECODER')"
     project.write({"site-packages/images.py": images, "site-packages/plugin.py": BIG + plugin})
     project.write(train=guarded("import csv, images\nimport plugin", work))
     before = project.python("train.py", python=python)
     report = project.report("fix", "train.py", "--write", "--python", python)
     assert (before.status, project.python("train.py", python=python).out) == (0, before.out)
-    assert reasons(report) == (f"without it, {changed} is different in a worker" if changed else "")
+    assert reasons(report) == (
+        f"it changes {changed}, which a worker may rely on" if changed else ""
+    )
     assert report["written"] == (changed is None)
 
 
@@ -112,10 +115,10 @@ def test_a_trial_finds_what_state_cannot_and_keeps_the_other_edits(project, pyth
         + "    open('trained', 'w')\n"
     )
     project.write(big=BIG, marker=BIG, train=script)
-    project.write(seen="import sys\ndef marker(): return 'marker' in sys.modules")
+    project.write(seen="import sys\ndef marker(): return 'MARKER'.lower() in vars(sys)['modules']")
     assert len(edits(project.report("fix", "train.py"))) == 2
     report = project.report("fix", "train.py", "--trial", "--", python, "train.py")
-    assert (edits(report), "first results are different" in reasons(report)) == (
+    assert (edits(report), "the results differ" in reasons(report)) == (
         [("train.py", 4, "defer")],
         True,
     )
@@ -144,7 +147,7 @@ def test_a_submodule_that_other_code_names_is_not_dropped(project):
     before = output(project)
     report = project.report("fix", "train.py", "--write")
     assert (before[0], output(project)) == (0, before)
-    assert "pil.image is different" in reasons(report)
+    assert "it loads pil.image" in reasons(report)
     project.report("fix", "train.py", "--write", "--unsafe")
     assert output(project) != before
 
@@ -202,3 +205,32 @@ def test_a_name_that_its_package_exports_on_demand_is_no_difference(project):
     script = guarded("from hub import Trainer, collate", "collate()", "Trainer()")
     (edit,) = project.write(train=script).report("fix", "train.py")["plan"]["edits"]
     assert edit["names"] == ["hub.Trainer"]
+
+
+@pytest.mark.parametrize(("reader", "is_skipped"), [("pickle", False), ("json", True)])
+def test_a_class_stays_if_a_pickle_may_ask_the_script_for_it(project, reader, is_skipped):
+    script = guarded("import data\nfrom big import Net", "data.read", "Net()")
+    data = f"import {reader}\ndef read(file): return {reader}.load(file)"
+    project.write(big=BIG + "class Net: pass", data=data, train=script)
+    report = project.report("fix", "train.py")
+    assert (bool(edits(report)), "__main__.Net" in reasons(report)) == (is_skipped, not is_skipped)
+
+
+@pytest.mark.usefixtures("libraries")
+@pytest.mark.parametrize(("module", "is_skipped"), [("served", False), ("json", True)])
+def test_an_import_hook_stays_if_the_work_may_need_it(project, module, is_skipped):
+    hook = "import sys\nclass Finder:\n    def find_spec(self, *_): pass\nsys.meta_path.append(Finder())"
+    head = f"import hooked\ndef rare(wanted):\n    if wanted:\n        import {module}"
+    project.write({"site-packages/hooked.py": BIG + hook}, train=guarded(head, "rare(False)"))
+    assert bool(edits(project.report("fix", "train.py"))) == is_skipped
+
+
+@pytest.mark.slow
+def test_a_trial_starts_the_job_once_and_replays_with_its_arguments(project):
+    starts = project.root.parent / "starts"
+    starts.mkdir()
+    note = f"os.mkdir(os.path.join({str(starts)!r}, str(os.getpid())))"
+    project.write(big=BIG, train=guarded("import os, sys\nimport big\nN = sys.argv[1]", "N", note))
+    report = project.report("fix", "train.py", "--trial", "--", sys.executable, "train.py", "7")
+    assert (report["files"], report["results"]) == (["train.py"], "same")
+    assert len(list(starts.iterdir())) == 1

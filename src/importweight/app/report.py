@@ -11,7 +11,7 @@ def report_on(script: ChosenScript, *, verify: bool = False) -> tuple[Report, Tr
     """With `verify`, the plan and the switches are measured too."""
     trace = measure_script(script, "findings.report", "render.terminal", "render.views.report")
     if verify:
-        from importweight.app.fix import verified_report
+        from importweight.app.fix.command import verified_report
         from importweight.plan.planner import Rules
 
         return verified_report(script, trace, Rules(), threads=True)[0], trace

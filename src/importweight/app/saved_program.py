@@ -4,7 +4,7 @@ import os
 from dataclasses import replace
 from pathlib import Path
 
-from importweight.capture.live.trial import PLAIN_WORKERS
+from importweight.capture.replay.inspection import PLAIN_WORKERS
 from importweight.capture.replay.launch import Variation
 from importweight.capture.replay.measure import replay
 from importweight.capture.watcher import Watcher

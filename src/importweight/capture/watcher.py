@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 
+from importweight.model.experiment import Findings
 from importweight.model.trace import Trace
 
 
@@ -29,3 +30,5 @@ class Outcome:
     """What the project's lean_workers.py would send to a new worker."""
     failed_import: int | None = None
     """The position of the parent's import that failed."""
+    findings: Findings | None = None
+    """The answer to a replay's inspection."""

@@ -6,7 +6,7 @@ from typing import Annotated
 
 from typer import Option
 
-from importweight.app.fix import fix_script
+from importweight.app.fix.command import fix_script
 from importweight.app.options import Options
 from importweight.app.scripts import find_script
 from importweight.capture.live.command import Command

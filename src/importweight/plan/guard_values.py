@@ -1,23 +1,23 @@
 """Would a new guard leave each worker the values that the parent has when it starts them?"""
 
-from collections.abc import Sequence
 from dataclasses import dataclass, field
 
 from importweight.graph.nodes import StatementNode
-from importweight.model.state import WorkerState
-from importweight.model.trace import DATA_LOADER, SCRIPT
-from importweight.plan.comparison import Difference, is_used
+from importweight.model.experiment import Observation, State, Watched
+from importweight.model.trace import SCRIPT
+from importweight.plan.lost_writes import WorkReads, describe_key
 from importweight.plan.objections import Objection
+from importweight.plan.plain_skips import GENERATORS, GIVEN_BY_PARENT, reseeds_generators
 from importweight.plan.planner import Planner
 
 _FOLDER = ":the current folder"
-_GENERATOR = ":the generator of"
 # A spawned worker is given these by its parent.
-_INHERITED = (":$", ":sys.path", ":sys.argv")
-# A DataLoader's worker sets these for itself.
-_SET_BY_LOADER = (_GENERATOR, ":torch's threads")
+_INHERITED = (*GIVEN_BY_PARENT, ":$", ":the umask", ":a resource limit", ":the CPUs")
+# Libraries add to these as they are used, in a worker as in the parent.
+_REGISTRIES = (":the import hooks", ":an abstract class's members", ":a reducer for workers")
 # A worker computes the same without these, so they are kept only where that is easy.
-_ONLY_SHOWN = (":the root logger", ":a logger's level", ":the standard streams")
+_ONLY_SHOWN = (":the root logger", ":the encoding of its output", ":a signal handler")
+_DRAWS = ("random:", "numpy.random", "torch:rand", "torch:normal")
 
 
 @dataclass
@@ -29,42 +29,60 @@ class Verdict:
     refusal: Objection | None = None
 
 
-def keys_to_watch(worker: WorkerState) -> list[str]:
-    """The settings of the process, and all the values that the work may read."""
-    watched = (key for key in worker.digests if key.startswith(":") or is_used(key, worker))
-    return sorted(key for key in watched if not key.startswith(_INHERITED))
+@dataclass(frozen=True)
+class SetUp:
+    """The parent, at the point where it would start workers."""
+
+    watched: Watched
+    statements: dict[str, StatementNode]
+    """By the names that they have among the writers."""
 
 
-def judge_values(
-    planner: Planner, parent: WorkerState, before: WorkerState, after: WorkerState
-) -> Verdict:
-    """`before` and `after` are workers of the edited script, on either side of the set-up."""
+class WorkerValues:
+    """A worker of the guarded script, with what its work may read."""
+
+    def __init__(self, state: State, observation: Observation) -> None:
+        self.state, self._reads = state, WorkReads(observation, state)
+        self.may_draw = any(key.startswith(_DRAWS) for key in observation.read)
+
+    def keys_to_watch(self) -> list[str]:
+        """The settings of the process, and all the values that the work may read."""
+        keys = (key for key in self.state.digests if key.startswith(":") or key in self._reads)
+        return sorted(key for key in keys if not key.startswith((*_INHERITED, *_REGISTRIES)))
+
+
+def judge_values(planner: Planner, parent: SetUp, before: WorkerValues, after: Watched) -> Verdict:
+    """`before` and `after` are workers of the guarded script, on either side of the set-up."""
     judge = _ValueJudge(planner, parent, before)
-    for key in keys_to_watch(before):
-        value = parent.digests.get(key)
-        if value is not None and not value == before.digests[key] == after.digests.get(key):
+    for key in before.keys_to_watch():
+        value = parent.watched.digests.get(key)
+        if value is not None and not value == before.state.digest(key) == after.digests.get(key):
             judge.account_for(key)
     return judge.verdict
 
 
 class _ValueJudge:
-    def __init__(self, planner: Planner, parent: WorkerState, worker: WorkerState) -> None:
+    def __init__(self, planner: Planner, parent: SetUp, worker: WorkerValues) -> None:
         self.graph, self.guarding = planner.graph, planner.guarding
         self.parent, self.worker = parent, worker
         self.verdict = Verdict()
 
     def account_for(self, key: str) -> None:
         """Find the lines to keep so that `key` is the same in a worker, or else refuse."""
-        what = Difference(key, ()).what
+        what = describe_key(key)
         writers = self._writers(key)
         moved = [step for step in writers if step in self.guarding.required]
-        if key.startswith(_SET_BY_LOADER) and DATA_LOADER in self.graph.trace.entries:
+        module = key.partition(":")[0]
+        is_own = module == SCRIPT or module in self.graph.code.modules
+        if key.startswith(GENERATORS) and reseeds_generators(self.graph.trace):
             return
+        if key in self.parent.watched.memos and not is_own:
+            return  # A library fills its cache again when it needs it.
         if key.startswith(_ONLY_SHOWN):
             self._keep(self._for_effect(moved), what)
-        elif key.startswith(_GENERATOR):
+        elif key.startswith(GENERATORS):
             # A line that seeds stays. One that draws only moves the generator on.
-            if is_used(key, self.worker):
+            if self.worker.may_draw:
                 self._keep(self._for_effect(moved), what)
         elif key == _FOLDER and moved:
             reason = "changes the current folder, and spawned workers would start in the new one"
@@ -73,14 +91,14 @@ class _ValueJudge:
             self._keep(moved, what)
             for step in self.guarding.parent_only.intersection(moved):
                 self._refuse(step, f"changes {what}, which workers read and would not see change")
-        elif key.partition(":")[0] in self.worker.own:
+        elif is_own:
             self._account_for_repeating(what, writers)
 
     def _account_for_repeating(self, what: str, writers: list[StatementNode]) -> None:
         """A line that stays has come to another result. It may lack a seed that was moved."""
         line = writers[-1] if writers else None
         seeds = []
-        for key in filter(lambda key: key.startswith(_GENERATOR), self.parent.digests):
+        for key in filter(lambda key: key.startswith(GENERATORS), self.parent.watched.digests):
             for step in self._for_effect(self._writers(key)):
                 if step in self.guarding.required and line and step.facts.line < line.facts.line:
                     seeds.append(step)
@@ -89,16 +107,8 @@ class _ValueJudge:
 
     def _writers(self, key: str) -> list[StatementNode]:
         """The script's statements during which the user's code changed `key`."""
-        found = []
-        for change in self.parent.changes:
-            if change.key == key and change.by_own_code and (step := self._statement(change.stack)):
-                found.append(step)
-        return found
-
-    def _statement(self, stack: Sequence[tuple[str, int]]) -> StatementNode | None:
-        line = next((line for module, line in stack if module == SCRIPT), 0)
-        found = self.graph.statement_at(self.graph.trace.target.file or "", line)
-        return found if isinstance(found, StatementNode) else None
+        changes = self.parent.watched.writers.get(key, [])
+        return [self.parent.statements[name] for writers in changes for name in writers]
 
     def _for_effect(self, steps: list[StatementNode]) -> list[StatementNode]:
         return [step for step in steps if step.facts.is_for_effect]

@@ -23,7 +23,7 @@ def object_to_lost_effects(
         if module in kept:
             continue
         reason = f"it runs {place}, whose effect a worker may rely on"
-        for cut in _loaders(graph, module, cuts, kept):
+        for cut in loaders_of(graph, module, cuts, kept):
             found.setdefault(cut, Objection(reason, unsafe=True, kind="effect"))
             closed.discard(cut.gate)
         kept = graph.reach(closed=closed, more=uses)
@@ -40,7 +40,7 @@ def _modules_with_effects(graph: Graph) -> list[tuple[int, str]]:
     return sorted(found)
 
 
-def _loaders(
+def loaders_of(
     graph: Graph, module: int, cuts: Sequence[Name | StatementNode], kept: set[int]
 ) -> list[Name | StatementNode]:
     """The cuts that lead to `module`. The one that first loaded it is enough, if it is known."""

@@ -96,7 +96,7 @@ class Parent:
     def find_factory(self, process: "Any") -> FactoryState:
         """The loader, pool, server or line that is starting `process`."""
         kind = self.kinds.kind_of(process)
-        server = "" if self.live.is_trial else self.live.probe.servers.kind_of_caller(self.live)
+        server = self.live.probe.servers.kind_of_caller(self.live)
         starter = _local_of("self", kind.count_attribute) if kind.count_attribute else None
         if kind.role == self.kinds.LOADER and starter is not None:
             factory = self.loader_factory(kind, starter)

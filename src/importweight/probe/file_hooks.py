@@ -106,13 +106,10 @@ class FileHooks:
         self.file_class = probe.file_objects.file_class(self)
         self.open_for_writing = probe.file_objects.open_for_writing
         self.full_path = probe.paths.full_path
-        ours = [probe.directory]
-        if probe.settings.get("state"):
-            ours.append(probe.settings["state"]["folder"])
-        resolved = [self.full_path(each, None, True) + os.sep for each in ours]
-        self._unwatched = (*resolved, *_NOT_FILES)
+        ours = self.full_path(probe.directory, None, True) + os.sep
+        self._unwatched = (ours, *_NOT_FILES)
         # It is watched, since the job may move an old file there and then remove it.
-        self._temporary = resolved[0] + "tmp" + os.sep
+        self._temporary = ours + "tmp" + os.sep
 
     def os_functions(self) -> "dict[str, Any]":
         return {

@@ -14,7 +14,7 @@ _watched_iterators: "set[type]" = set()
 def await_it(live: "Any", iterator: "Any") -> None:
     """`iterator` is starting its workers."""
     iterator_class = type(iterator)
-    if live.trial or not hasattr(iterator_class, "__next__"):
+    if not hasattr(iterator_class, "__next__"):
         return
     if iterator_class not in _watched_iterators:
         _watched_iterators.add(iterator_class)

@@ -17,8 +17,7 @@ _RECURSION_FACTOR = 1.2  # Watching modules load adds a frame to every level of 
 def main(probe: "Any") -> None:
     live = Live(probe)
     live.greet()
-    beyond_trials = () if live.is_trial else ("servers", "launches", "pace")
-    for name in ("parent", "worker", "transfer", *beyond_trials):
+    for name in ("parent", "worker", "transfer", "servers", "launches", "pace"):
         getattr(probe, name).install(live)
     live.watch_loading()
 
@@ -31,9 +30,7 @@ class Live:
         probe.is_live = True
         self.events = probe.stream.Stream(probe.directory, "events")
         self.results: int = probe.settings["results"]  # 0 for all of them
-        # A trial compares the results of multiprocessing's workers, and leaves all others alone.
-        self.is_trial = bool(probe.settings.get("trial"))
-        self.families = _FAMILIES[:1] if self.is_trial else _FAMILIES
+        self.families = _FAMILIES
         self.has_loader = self.forbids_training = self.is_forked = False
         self.worker: "Any" = None
         self.submitting: "Any" = None  # The pool that was last given work.

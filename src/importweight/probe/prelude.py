@@ -7,8 +7,6 @@ if TYPE_CHECKING:
 
 def purpose_of(live: "Any", kind: "Any") -> str:
     """Why workers that start now must not end the run: `preparing` or `checking`. Else empty."""
-    if live.trial:
-        return ""
     if kind.role == live.probe.kinds.LOADER:
         live.has_loader = live.has_loader or not _is_checking(live)
         return "checking" if _is_checking(live) else ""

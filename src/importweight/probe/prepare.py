@@ -12,10 +12,14 @@ TYPE_CHECKING = False
 if TYPE_CHECKING:
     from typing import Any
 
+_INSPECTION = ("inspector", "state", "names", "process_state", "digests", "caches")
+
 
 def main(probe: "Any") -> None:
     for name in ("stream", "system", "tracer", "hooks", "watch", "lazy", "substitutes", "replay"):
         probe.code(name)
+    for name in _INSPECTION if probe.settings["inspection"] else ():
+        probe.code("experiment/" + name)
     for index, job in enumerate(probe.settings["substitutes"]):
         try:
             code = instrument(job)

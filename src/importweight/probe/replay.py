@@ -36,17 +36,16 @@ def main(probe: "Any") -> None:
     probe.watch.install(tracer)
     if settings["watch_files"]:
         probe.watch.watch_files(stream, settings["roots"][0])
+    # As in a trial worker, it comes before the hooks, which must see who calls them.
+    inspector = None
+    if settings["inspection"]:
+        inspector = getattr(probe, "experiment/inspector").Inspector(probe, tracer)
     probe.hooks.install(probe, tracer)
     probe.hooks.as_builtin("__importweight__", lambda line: tracer.mark(line, _getframe(1)))
-    reader = (
-        probe.state.StateReader(probe) if settings["state"] and settings["state"]["watch"] else None
-    )
-    if reader:
-        reader.watch(tracer)
-        if os.environ.pop("IMPORTWEIGHT_SET_UP", None):
-            probe.set_up.stop_at_work(
-                tracer, spawn.process.BaseProcess, lambda: _end_set_up(tracer, reader, pid)
-            )
+    if inspector and settings["inspection"]["is_parent"]:
+        probe.set_up.stop_at_work(
+            tracer, spawn.process.BaseProcess, lambda: _end_set_up(tracer, inspector, pid)
+        )
     try:
         _run_script(tracer, spawn, settings)
         tracer.reading("phase", "entries")
@@ -66,16 +65,15 @@ def main(probe: "Any") -> None:
             getattr(probe, "experiment/replayed").look_for_stand_ins(probe, stream)
         elif _uses_lean_workers():
             getattr(probe, "experiment/replayed").offer_lean_worker(stream, settings)
-        if settings["state"]:
-            (reader or probe.state.StateReader(probe)).save("replay")
+        if inspector:
+            inspector.report()
         _import_as_parent(stream, settings["parent_imports"])
     _leave(stream, pid)
 
 
-def _end_set_up(tracer: "Any", reader: "Any", pid: int) -> None:
-    tracer.mark(0, None)  # The reader notes what the running statement has changed so far.
+def _end_set_up(tracer: "Any", inspector: "Any", pid: int) -> None:
     tracer.finish()
-    reader.save("replay")
+    inspector.report()
     _leave(tracer.stream, pid)
 
 

@@ -21,7 +21,7 @@ class WatchedWorker:
         self.kind = kinds.kind_named(name)
         self.is_loader = self.kind.role == kinds.LOADER
         self.is_plain = self.kind.role == kinds.PROCESS
-        self.serves = not live.is_trial and name in live.probe.servers.SERVERS
+        self.serves = name in live.probe.servers.SERVERS
         self.most_results = 0 if purpose else live.results
         if purpose:
             live.probe.prelude.forbid_training(live)
@@ -110,10 +110,6 @@ class WatchedWorker:
     def describe(self, roots: "Any") -> None:
         for fields in self.live.probe.contents.describe(roots):
             self.events.add(*fields)
-            if self.live.trial and fields[0] == "entry":
-                self.live.trial.roots.append(
-                    (fields[2].replace("__main__", "__mp_main__"), fields[3])
-                )
 
     def watching_its_end(self, run: "Any") -> "Any":
         def probed() -> None:
@@ -155,12 +151,6 @@ class WatchedWorker:
         if self.keeps_back:
             return False
         self.results += 1
-        if live.trial:
-            if self.results == 1:
-                self.report("running")
-                self.stop_tracing()
-            live.trial.keep(result, self.kind.name)
-            return False
         if self.timer:
             self.timer.end()
         last = self.results == self.most_results
@@ -219,7 +209,6 @@ def traceback() -> str:
 
 
 def install(live: "Any") -> None:
-    live.trial = live.probe.trial.JobProbe(live) if live.is_trial else None
     loky = ("loky.backend.", "joblib.externals.loky.backend.")
     for patch, names in (
         (_patch_spawning, (*live.in_families("spawn"), *[each + "spawn" for each in loky])),
@@ -347,8 +336,6 @@ def _watch_receiving(live: "Any", owner: "Any", name: str) -> None:
         worker = live.worker
         if worker and not worker.results and worker.is_its_loop(_getframe(1)):
             return worker.receive(original, args, kwargs)
-        if worker and live.trial and worker.is_its_loop(_getframe(1)):
-            live.trial.await_task(args[0])
         if worker and worker.timer and worker.is_its_loop(_getframe(1)):
             task = original(*args, **kwargs)
             worker.timer.begin()

@@ -42,6 +42,7 @@ class Place(Message, frozen=True):
     script: str
     main_file: str | None
     main_module: str
+    arguments: tuple[str, ...]
     search_path: list[str]
     is_persistent: bool
     alive: list[str]

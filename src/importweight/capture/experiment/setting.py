@@ -43,6 +43,7 @@ class JobSetting:
             label=command.label,
             file=(project.relative(path) or str(path)) if path else None,
             module=place.main_module or None,
+            args=place.arguments,
             directory=str(directory),
         )
         main = project.read(path, place.main_module or path.stem) if path else None

@@ -28,8 +28,6 @@ class Command:
     directory: Path = field(default_factory=Path.cwd)
     settings: Mapping[str, object] = field(default_factory=dict)
     """More settings for the probe."""
-    variables: Mapping[str, str] = field(default_factory=dict)
-    """More environment variables for the job."""
 
     @property
     def label(self) -> str:

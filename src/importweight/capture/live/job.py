@@ -125,8 +125,7 @@ class _Builder:
             trace = self._imports(None, Recording())
         else:
             trace = self._imports(self.members[chosen], recordings[chosen] or Recording())
-        if not self.command.settings.get("trial"):
-            summaries += group_unknown_children(self.roster, self.locate, self.like)
+        summaries += group_unknown_children(self.roster, self.locate, self.like)
         if summaries and not self.members:
             heaviest = max(summaries, key=lambda each: each.worker.size(run.machine.metric))
             trace = replace(trace, worker=heaviest.worker)

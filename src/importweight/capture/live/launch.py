@@ -74,7 +74,7 @@ def launch(command: Command, watcher: Watcher) -> Iterator[Run]:
             watcher.progress(_describe(roster))
             return monitor.should_stop()
 
-        environment = {**probed_environment(words, folder, "live"), **command.variables}
+        environment = probed_environment(words, folder, "live")
         with RunningCommand(words, folder, command.directory, environment) as processes:
             ending = supervise(processes, is_done, command.timeout, cap)
             roster.feed(reader.new_records())

@@ -18,8 +18,8 @@ from importweight.capture.process.workspace import starter, workspace
 from importweight.capture.recording import Reading, Recording
 from importweight.capture.records import RecordReader
 from importweight.capture.replay import failures
+from importweight.capture.replay.inspection import Inspection, read_findings
 from importweight.capture.replay.program import Program
-from importweight.capture.states import StateRequest
 from importweight.capture.watcher import Outcome, Watcher
 from importweight.model.machine import Machine
 from importweight.model.trace import SCRIPT, Entry, Failure, InnerImport, Trace
@@ -43,8 +43,8 @@ class Variation:
     """Pairs of module and name to import once the worker has been measured."""
     watch_files: bool = False
     """Note the project's files that the worker reads, as the cache must know."""
-    state: StateRequest | None = None
-    """Describe the worker's state once it has been measured."""
+    inspection: Inspection | None = None
+    """What to find out about the worker, besides its weight."""
 
 
 @dataclass(frozen=True)
@@ -96,6 +96,7 @@ def launch(
             pid, recording = _main_recording(recordings)
             _charge_unreported(recording, ending, pid)
             trace = assemble(recording, _setting(program, plan, distributions), launched_at)
+        findings = read_findings(folder)
     trace = _with_failure(trace, recording, ending, program)
     output = processes.output + (
         failures.format_traceback(recording.error) if recording.error else ""
@@ -103,6 +104,7 @@ def launch(
     for reason, *_ in filter(None, recording.lists["outdated"][:1]):
         trace = replace(trace, lean_outdated=reason)
     outcome = Outcome(trace, output, recording.finished and not recording.error)
+    outcome.findings = findings
     with suppress(ValueError, IndexError):
         outcome.lean = bytes.fromhex(recording.lists["lean"][0][0])
     _count_compiling(recording, launched_at, program.directory, outcome)
@@ -122,7 +124,7 @@ def _start(program: Program, plan: Launch, folder: Path, name: str) -> RunningCo
     python = program.interpreter.command
     command = [python, *(["-S", "-E"] if name == "prepare" else []), "-c", starter(folder, name)]
     environment = {**system.environment(python), **(plan.variation.environment or {})}
-    environment.update(plan.variation.state.environment if plan.variation.state else {})
+    environment.update(plan.variation.inspection.environment if plan.variation.inspection else {})
     return RunningCommand(
         command, folder, program.directory, environment, runs_users_code=name == "replay"
     )
@@ -140,7 +142,7 @@ def _probe_settings(program: Program, plan: Launch) -> dict[str, object]:
         "entries": _entries_to_import(program, plan.entries, skips),
         "inner_imports": [(each.module, each.name) for each in plan.inner_imports if each.always],
         "launcher": program.main.data if program.is_launcher and program.main else None,
-        "state": plan.variation.state and plan.variation.state.settings(),
+        "inspection": plan.variation.inspection and plan.variation.inspection.settings(),
         "lean": plan.lean,
         "surely_sent": [(e.module, e.name or "") for e in plan.entries if e.role == "entry"],
         "watch_files": plan.variation.watch_files,

@@ -140,8 +140,13 @@ def _state_in_c(value: "Any", kind: "Any") -> "list[Any]":
 
 
 def _code_label(function: "Any") -> str:
-    """A wrapper takes the name of what it wraps, but its code is its own."""
-    return f"{function.__qualname__} {function.__code__.co_name} {function.__code__.co_firstlineno}"
+    """A wrapper takes the name of what it wraps, but its code is its own.
+
+    No line number is in it, since an edit that `fix` tries moves the lines below.
+    """
+    code = function.__code__
+    body = (code.co_code, code.co_names) if code.co_name == "<lambda>" else ""
+    return f"{function.__qualname__} {code.co_name} {function.__globals__.get('__name__')} {body}"
 
 
 def _contents(value: "Any", kind: "Any") -> "list[Any]":

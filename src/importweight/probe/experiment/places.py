@@ -100,6 +100,7 @@ class Places:
             script=job.runtime.script_name(),
             main_file=file and os.path.join(original or os.getcwd(), file),
             main_module=getattr(getattr(main, "__spec__", None), "name", ""),
+            arguments=[str(each) for each in sys.argv[1:]],
             search_path=[entry for entry in sys.path if isinstance(entry, str)],
             alive=[] if is_ours else [p.name for p in self.known.values() if p.is_alive()],
             has_loaders=job.probe.user_modules.may_make_a_loader(job.live),

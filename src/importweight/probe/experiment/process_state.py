@@ -8,6 +8,7 @@ if TYPE_CHECKING:
     from typing import Any
 
 ABSENT = object()
+_MADE_BY_CYTHON = ("generator", "coroutine", "async_generator")
 _calls: "dict[str, list[Any]]" = {"codecs": [], "abstract classes": []}
 
 
@@ -26,7 +27,9 @@ def watch_registering() -> None:
         setattr(codecs, name, probed)
 
     def register(base: "Any", subclass: "Any") -> "Any":
-        _calls["abstract classes"].append((base, subclass))
+        # Cython registers its own kind of generator, under the name of the built-in one.
+        if not (base.__module__ == "collections.abc" and subclass.__name__ in _MADE_BY_CYTHON):
+            _calls["abstract classes"].append((base, subclass))
         return plain_register(base, subclass)
 
     note_codec("register")

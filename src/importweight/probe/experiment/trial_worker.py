@@ -80,6 +80,8 @@ class TrialWorker:
             self.job.live.hold()
         for name in ("_fixup_main_from_path", "_fixup_main_from_name"):
             self.trace_script(spawn, name)
+        if self.ticket["edited"]:
+            self.probe.substitutes.run_edited(self.ticket["edited"], spawn.runpy)
         sys.excepthook = self.report_error
         prepare()
         self.tracer.reading("phase", "entries")
@@ -134,7 +136,7 @@ class TrialWorker:
     def received(self, task: object) -> None:
         if not self.results:
             self.tracer.reading("phase", "work")
-        if self.observer:
+        if self.observer or not self.results:
             self.roots.append(("task", task))
 
     def keeps_back(self, message: object) -> bool:
@@ -200,6 +202,7 @@ class TrialWorker:
             "boot_seconds": self.boot_seconds,
             "results": self.results,
             "sent": sorted(self.sent - {""}),
+            "entries": self.entries(),
             "modules": list(sys.modules),
             "touched": self.touched(),
             "thread_libraries": self.tracer.meter.libraries(True),
@@ -210,7 +213,8 @@ class TrialWorker:
         if self.ticket["watch"]:
             found["watched"] = self.state.report_watch()
         elif self.ticket["describe"]:
-            self.import_all(self.ticket["standard_modules"])
+            # The standard library loads its parts at odd times, so they are compared as if held.
+            self.job.part("state").import_all(self.ticket["standard_modules"])
             found["state"] = self.state.describe()
         if self.observer:
             found["observation"] = self.observer.report(self.roots + self.variables_in_use())
@@ -218,13 +222,14 @@ class TrialWorker:
             found.update(self.try_waking())
         return found
 
-    def import_all(self, names: "list[str]") -> None:
-        """The standard library loads its parts at odd times, so they are compared as if held."""
-        for name in names:
-            try:
-                __import__(name)
-            except Exception:
-                continue
+    def entries(self) -> "list[dict[str, Any]]":
+        found = []
+        for record in self.probe.contents.describe(self.roots):
+            if record[0] == "entry":
+                _, role, module, name = record
+                module = "__mp_main__" if module == "__main__" else module
+                found.append({"module": module, "name": name, "role": role, "guessed": True})
+        return found
 
     def variables_in_use(self) -> "list[tuple[str, Any]]":
         """What the worker's loop has made for itself, such as an environment to step."""
