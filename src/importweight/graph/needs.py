@@ -102,7 +102,9 @@ class NeedGraph:
 
     def all_needs(self, module: str) -> list[Node]:
         """What it needs if none of its imports is skipped."""
-        uses = self.observation.at_import.get(module, ())
+        # Looking for a module that is not there runs every import hook, and needs none of them.
+        is_missing = module not in self.modules and module in self.trace.misses
+        uses = () if is_missing else self.observation.at_import.get(module, ())
         return [*_package_of(module), *self.imported_by(module), *(node_of(use) for use in uses)]
 
     def imported_by(self, module: str) -> list[str]:

@@ -570,9 +570,10 @@ def _own_file(array: "Any") -> "tuple[Any, int] | None":
         return None
     offset = whole.offset + array.ctypes.data - whole.ctypes.data
     with contextlib.suppress(OSError):
-        file = _own_files.get(whole.filename) or open(whole.filename, "rb")  # noqa: SIM115
+        name = whole.filename
+        file = _own_files.get(name) or open(name, "rb")  # noqa: SIM115
         if _is_still_mapped(file, offset, array):
-            return _own_files.setdefault(whole.filename, file), offset
+            return _own_files.setdefault(name, file), offset
     return None
 
 
@@ -810,6 +811,9 @@ class StandIn:
     __slots__ = ("postponed",)
 
     def __getattribute__(self, name: str) -> "Any":
+        if name == "__mro_entries__":  # It is the base of a class that cannot wait.
+            base = real(self)
+            return getattr(base, name, lambda bases: (base,))
         whole = postponed_of(self)
         if (
             name == "__reduce_ex__"
@@ -925,7 +929,17 @@ class Skipper:
                 return plain_load(name, *args, **kwargs)
             if name in self.unloaded:
                 self.before_loading(name)
-            module = plain_load(name, *args, **kwargs)
+            # A metaclass may read its caller's variables, as pydantic's does. So the
+            # hook stands in between only where a class may have to wait.
+            outer = builtins.__build_class__
+            is_hooked = name in self.holders or sys.version_info < (3, 7)
+            vars(builtins)["__build_class__"] = (
+                __build_class__ if is_hooked else plain_build
+            )
+            try:
+                module = plain_load(name, *args, **kwargs)
+            finally:
+                vars(builtins)["__build_class__"] = outer
             self.offer_parts(name)
             return module
 

@@ -93,6 +93,8 @@ class State(Struct, frozen=True):
     stand_ins: set[str]
     late: set[str] = set()
     """The modules that the worker lacked, and loaded only to describe them."""
+    unmade: dict[str, str] = {}
+    """For a name that a descriptor makes when it is first read, and for that one, its key."""
 
     def digest(self, key: str) -> int | None:
         return self.digests.get(self.homes.get(key, key))

@@ -16,6 +16,7 @@ from importweight.plan.cuts import Keep, Selection, Selector
 _SHARED_BY_ALL = frozenset(("torch", "numpy"))
 _TORCH_OPERATORS = "torch:ops"
 _ENVIRONMENT = ":$"
+_LABEL = ":#"  # A text that is set on functions of the standard library.
 
 
 def package_of(module: str) -> str:
@@ -26,6 +27,8 @@ def describe_key(key: str) -> str:
     module, _, name = key.partition(":")
     if key.startswith(_ENVIRONMENT):
         return f"the environment variable {name[1:]}"
+    if key.startswith(_LABEL):
+        return f"the attribute {name[1:]} of a function"
     return name if module in ("", SCRIPT) else f"{module}.{name}"
 
 
@@ -115,11 +118,16 @@ class WriteJudge:
             # A worker inherits what the parent's imports set, so this is rare, and mostly a PATH.
             asks_by_text = not self.observation.own_words.isdisjoint(("environ", "getenv"))
             return name[1:] in self.observation.words or asks_by_text
+        if key.startswith(_LABEL):
+            return name[1:] in self.observation.words
         if not module:
             return lean.digest(key) is not None  # Else it lacks the library with that setting.
         if f"{module}:{name.partition('.')[0]}" in lean.stand_ins:
             return False
         if module not in self.graph.modules:
+            return False
+        # Such a descriptor gives way to its value, as those of `six.moves` do. That is a read.
+        if key in lean.unmade and self.plain.digest(lean.unmade[key]) is None:
             return False
         if self._is_shared(module):
             return key in self.reads or bool(self.behind_unused)

@@ -76,7 +76,7 @@ class Explainer:
                     else heaviest.reason
                 )
                 if key in self.proof.proposal.cuts:  # The line is also among the skipped ones.
-                    reason = f"{_package_in(heaviest)}, which it loads, stays: {reason}"
+                    reason = f"a part of {_package_in(heaviest)} behind it stays: {reason}"
                 where = (self._name(key.holder), site.text, self._file(key.holder), site.lines[0])
                 rows.append(KeptImport(*where, cost.for_report(), reason))
         return sorted(rows, key=lambda row: -self.size(row.saves))

@@ -8,7 +8,7 @@ from importweight.app.lean.explaining import Explainer
 from importweight.app.lean.places import TriedPlace
 from importweight.capture.thread_pools import pool_kind
 from importweight.model.cost import Cost
-from importweight.model.lean import Cure, LeanGroup, TriedCure
+from importweight.model.lean import Cure, LeanGroup, SkippedImport, TriedCure
 from importweight.model.sizes import KIB
 from importweight.plan.lean_estimate import THREAD_BYTES
 from importweight.probe import kinds
@@ -52,12 +52,18 @@ def describe_group(tried: TriedPlace, project: Project, cpus: int, is_lasting: b
         results=proof.results,
         compared=len(proof.lean.findings.results) if proof.lean is not proof.plain else 0,
         cures=_cures(tried, before - after, start_saving),
-        skipped=tuple(explainer.skipped()),
+        skipped=tuple(_within(before - after, row) for row in explainer.skipped()),
         kept=tuple(explainer.kept()),
         parts=tuple(explainer.parts()),
         windows_thread_bytes=_windows_thread_bytes(tried),
         writable_array_bytes=sum(each.size for each in tried.payload.arrays if each.is_writable),
     )
+
+
+def _within(saved: Cost, row: SkippedImport) -> SkippedImport:
+    """A line's figure comes from a worker that was being observed, which is a little heavier."""
+    size = _at_most(row.saves, saved.for_report())
+    return replace(row, saves=replace(size, seconds=row.saves.seconds))
 
 
 def _cures(tried: TriedPlace, saved: Cost, start_seconds: float) -> tuple[TriedCure, ...]:

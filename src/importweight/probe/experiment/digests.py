@@ -14,6 +14,7 @@ _Module, _Function = type(sys), type(lambda: None)
 _Method, _Builtin, _Proxy = type((lambda: None).__get__(0)), type(len), type(type.__dict__)
 _PLAIN = frozenset((int, float, bool, complex, type(None), range))
 _members = vars(_Module)["__dict__"].__get__
+_STANDARD = (os.path.join(os.path.dirname(os.__file__), ""), "<frozen ")
 _LARGEST_ARRAY = 1 << 22
 _CONTAINERS = frozenset((dict, list, tuple, set, frozenset))
 _Reference = sys.modules["_weakref"].ref
@@ -101,7 +102,7 @@ class Digester:
                 return [base.__repr__(value)]
         if kind is _Function:
             cells = map(_cell_value, value.__closure__ or ())
-            return [value.__defaults__, value.__kwdefaults__, value.__dict__, *cells]
+            return [value.__defaults__, value.__kwdefaults__, _without_labels(value), *cells]
         if kind is _Method or kind is staticmethod or kind is classmethod:
             return [value.__func__]
         if kind is property:
@@ -137,6 +138,24 @@ def _state_in_c(value: "Any", kind: "Any") -> "list[Any]":
     if any(home.startswith("numpy.random") for home in homes):
         return [value.__reduce__()[1:]]
     return []
+
+
+def labels_on(function: "Any") -> "dict[str, str]":
+    """Texts that other code has put on a function of the standard library, as torch does on Enum's.
+
+    The function never reads them, so they are compared by themselves, each under its own name.
+    """
+    attributes, file = function.__dict__, function.__code__.co_filename
+    if not (attributes and file.startswith(_STANDARD) and "-packages" not in file):
+        return {}
+    # A wrapper has taken over the attributes of a function from elsewhere.
+    texts = () if "__wrapped__" in attributes else attributes.items()
+    return {name: text for name, text in texts if type(name) is str and type(text) is str}
+
+
+def _without_labels(function: "Any") -> "dict[str, Any]":
+    labels = labels_on(function)
+    return {name: value for name, value in function.__dict__.items() if name not in labels}
 
 
 def _code_label(function: "Any") -> str:

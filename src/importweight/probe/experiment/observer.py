@@ -24,6 +24,9 @@ class Observer:
         self.stars: "set[tuple[str, str]]" = set()
         self.skippable: "dict[tuple[str, str, str], str]" = {}
         """By holder, module and name, the module that defines what the import gives."""
+        self.began: "dict[str, int]" = {}
+        self.ended: "dict[str, int]" = {}
+        """By module, how many had begun to load when it began, and when it ended."""
         self.is_on = True
         self.inputs = job.part("own_inputs").OwnInputs(tracer)
         self.watch_statements()
@@ -47,12 +50,14 @@ class Observer:
 
         def begin(*arguments: "Any") -> "Any":
             running = plain_begin(*arguments)
+            self.began.setdefault(running.name, len(self.began))
             running.was_tracing = sys.gettrace()
             sys.settrace(note if self.is_on else None)
             return running
 
         def end(running: "Any", *arguments: "Any") -> None:
             sys.settrace(running.was_tracing)
+            self.ended[running.name] = len(self.began)
             plain_end(running, *arguments)
 
         plain_begin, plain_end = tracer.begin, tracer.end
@@ -153,6 +158,10 @@ class Observer:
         is_script = name == "__mp_main__"
         return bool(package and not (is_alias or is_script) and self.names.is_standard(package))
 
+    def came_after(self, owner: str, module: str) -> bool:
+        """Names are looked up only now, when a package holds parts that it then did not."""
+        return self.began.get(module, -1) >= self.ended.get(owner, len(self.began))
+
     def uses(self, owner: str, line: int, code: "Any", scope: "Any") -> "Any":
         """Of code that ran at import: a line of `owner`, a root, and the module and name used."""
         names, authors = self.names, self.authors
@@ -172,6 +181,8 @@ class Observer:
             at = use.line if is_here else line
             root = (use.root or use.name) if is_body else ""
             module = str(use.members.get("__name__"))
+            if self.came_after(owner, module) or self.came_after(owner, module + "." + use.name):
+                continue
             if authors.of(use.members) != names.COMMON:
                 yield at, root, module, use.name
             elif module + "." + use.name in sys.modules and (

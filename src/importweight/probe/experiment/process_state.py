@@ -40,7 +40,18 @@ def watch_registering() -> None:
 
 def _registered_classes(_: "Any") -> "Any":
     """As a table by class, from which a digest leaves out the classes that a worker lacks."""
-    return dict.fromkeys(_calls["abstract classes"])
+    return dict.fromkeys(pair for pair in _calls["abstract classes"] if not _is_helper(pair[1]))
+
+
+def _is_helper(kind: "Any") -> bool:
+    """Each package that is built with Cython brings such classes, and all give the same home.
+
+    That is the bare last name of a native module, and stands for whichever package came first.
+    """
+    home = str(kind.__module__)
+    spec = getattr(sys.modules.get(home), "__spec__", None)
+    is_alias = str(getattr(spec, "name", "")).endswith("." + home)
+    return is_alias and str(getattr(spec, "origin", "")).endswith((".so", ".pyd"))
 
 
 def _signal_handlers(signal: "Any") -> "Any":

@@ -50,10 +50,15 @@ class Walk:
         self.ran: "list[tuple[Any, dict[str, Any]]]" = []
         self.namespaces = {id(names.members_of(each)) for each in list(sys.modules.values())}
         self.namespaces.add(id(sys.modules))
+        # A pickler such as cloudpickle holds the reducers of all that happens to be loaded.
+        self.namespaces.add(id(__import__("copyreg").dispatch_table))
 
     def start_at(self, role: str, value: "Any", is_made: bool = False) -> None:
         """With `is_made`, `value` is a class of which the worker is only sent an object."""
-        named = value if type(value) is _Function or issubclass(type(value), type) else type(value)
+        is_partial = (type(value).__module__, type(value).__name__) == ("functools", "partial")
+        named = value.func if is_partial else value
+        if not (type(named) is _Function or issubclass(type(named), type)):
+            named = type(named)
         label = role and f"{role}={named.__module__}.{named.__qualname__}"
         self.pending.append((value, ("", 0, label), not is_made))
         self.drain()

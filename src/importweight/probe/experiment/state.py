@@ -48,6 +48,7 @@ class StateProbe:
     def describe(self, only_own: bool = False) -> "dict[str, Any]":
         """`homes` gives, for an object that several modules hold, the key of the first."""
         found: "dict[str, Any]" = {"digests": {}, "homes": {}, "stand_ins": []}
+        found["unmade"] = {}
         known: "dict[int, tuple[str, int, Any]]" = {}
         for name, module in list(sys.modules.items()):
             members = self.names.members_of(module)
@@ -56,8 +57,11 @@ class StateProbe:
             author = self.authors.of(members)
             if only_own and author != self.names.OWN:
                 continue
+            found["unmade"].update(_unmade(name, type(module)))
             for key, value in _contents(name, members, _lazy_names(module, members)):
                 kind = type(value)
+                if issubclass(kind, _Module):  # It may not be in sys.modules yet.
+                    found["unmade"].update(_unmade(key.replace(":", "."), kind))
                 if kind.__name__ == "StandIn" and kind.__module__ == "lean_workers":
                     found["stand_ins"].append(key)
                 elif kind in _IMMUTABLE or author == self.names.OWN or id(value) not in known:
@@ -65,15 +69,29 @@ class StateProbe:
                     known.setdefault(id(value), (key, digest, value))
                 else:
                     found["homes"][key] = known[id(value)][0]
-        for name in [] if only_own else [*self.process.READERS, *["$" + n for n in os.environ]]:
+        for name in [] if only_own else self.names_in_process():
             setting = self.read(":" + name)
             if setting is not None:
                 found["digests"][":" + name] = setting
         return found
 
+    def names_in_process(self) -> "list[str]":
+        return [*self.process.READERS, *["$" + name for name in os.environ], *self.labels()]
+
+    def labels(self) -> "dict[str, dict[str, str]]":
+        """By `#` and a label's name, its text on each function of the standard library."""
+        found: "dict[str, dict[str, str]]" = {}
+        for each in __import__("gc").get_objects():
+            if type(each) is _Function:
+                for name, text in self.digests.labels_on(each).items():
+                    found.setdefault("#" + name, {})[each.__qualname__] = text
+        return found
+
     def value_of(self, key: str) -> "tuple[Any, str]":
         """Also whose it is."""
         module, _, name = key.partition(":")
+        if key.startswith(":#"):
+            return self.labels().get(name, self.process.ABSENT), self.names.COMMON
         if not module:
             return self.process.read(name), self.names.COMMON
         members = self.names.members_of(sys.modules.get(module))
@@ -180,6 +198,16 @@ def _lazy_names(module: "Any", members: "dict[str, Any]") -> "set[str]":
         return {name for name in values if _is_made_on_demand(module, name, members)}
 
 
+def _unmade(module: str, kind: "Any") -> "dict[str, str]":
+    """The names for which a module's own class has a descriptor, each with that one's key."""
+    found = {}
+    for name, member in _attributes_of(kind).items() if kind is not _Module else ():
+        if type(getattr(type(member), "__get__", None)) is _Function:
+            maker = f"{kind.__module__}:{kind.__name__}.{name}"
+            found[maker] = found[f"{module}:{name}"] = maker
+    return found
+
+
 def _contents(
     module: str, members: "dict[str, Any]", left_out: "set[str]"
 ) -> "list[tuple[str, Any]]":
@@ -189,7 +217,8 @@ def _contents(
         is_part = type(name) is str and sys.modules.get(f"{module}.{name}", members) is value
         if type(name) is not str or name.startswith("__") or is_part or name in left_out:
             continue
-        found.append((f"{module}:{name}", value))
+        if f"{module}:{name}" not in _OVERLOADS:
+            found.append((f"{module}:{name}", value))
         if issubclass(type(value), type) and _is_at_home(value, module):
             for attribute, member in list(_attributes_of(value).items()):
                 if type(attribute) is str and not attribute.startswith(_BOOKKEEPING):
@@ -197,6 +226,8 @@ def _contents(
     return found
 
 
+# Each module has its own entry in these, which is looked up only for a function of that module.
+_OVERLOADS = ("typing:_overload_registry", "typing_extensions:_overload_registry")
 _BOOKKEEPING = ("_abc_", "__slotnames", "__firstlineno", "__annota", "__doc__")
 
 
