@@ -114,6 +114,8 @@ def excuse_differences(planner: Planner, plain: WorkerRun, edited: WorkerRun) ->
     assert before and after and observation
     unread = {*before.digests, *before.homes, *after.digests, *after.homes} - observation.read
     excused = _edited_names(planner, unread - after.digests.keys())
+    # An import that is left for annotations alone brings `TYPE_CHECKING` with it.
+    excused.update(key for key in unread if key.endswith(":TYPE_CHECKING"))
     inner = _libraries_of_torch_alone(edited.trace, observation)
     for key in unread:
         module, _, path = key.partition(":")

@@ -187,11 +187,10 @@ class EditTrial:
 
     def _new(self, objections: Objections) -> Dropped:
         """An edit that is still made after an objection was accepted as unsafe."""
-        earlier = self.planner.rules.dropped
         found: dict[Place | BindingKey, Objection] = {}
         for cut, objection in objections:
             key = cut.key if isinstance(cut, Name) else place_of(cut)
-            if key not in earlier and place_of(cut) not in earlier:
+            if cut not in self.planner.objections and key not in self.planner.rules.dropped:
                 found.setdefault(key, objection)
         return found
 
