@@ -9,6 +9,18 @@ from support.lean_programs import JOB, TRAIN, Program, library
 
 LATE = "def load(n):\n    return {} if n in (2, 4) else n\n"
 IMAGES = "FORMATS = {'png'}\nTOLERANT = False\ndef can_read(kind):\n    return kind in FORMATS or TOLERANT\n"
+FINDER = """
+import importlib.util, sys
+__path__ = []
+class Finder:
+    def find_spec(self, name, *_):
+        return importlib.util.spec_from_loader(name, self) if name == {!r} else None
+    def create_module(self, spec):
+        return None
+    def exec_module(self, module):
+        pass
+sys.meta_path.append(Finder())
+"""
 BOTH = ("charts", "big")
 
 
@@ -100,6 +112,19 @@ SLOW = {
         ),
         {"words": library("words", more="import re\nWORD = re.compile('[a-z]{2,9}')\n")},
         skipped=("charts", "words"),
+    ),
+    "a library has an import hook for its own parts": Program(
+        data("import compat", "0", "def plot():\n    return compat.size()\n"),
+        {"compat": library("compat", more=FINDER.format("compat.moves") + "import compat.moves\n")},
+        skipped=("charts", "compat"),
+    ),
+    "a library has an import hook for others": Program(
+        data(
+            "import compat",
+            "__import__('made_' + 'up').__name__",
+            "def plot():\n    return compat.size()\n",
+        ),
+        {"compat": library("compat", more=FINDER.format("made_up"))},
     ),
     "the work tests sys.modules": Program(data("import sys, big", "'big' in sys.modules", PLOT)),
     "the work names a global by text": Program(data("import big", "eval('b' + 'ig').size()")),

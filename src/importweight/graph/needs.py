@@ -154,8 +154,11 @@ class NeedGraph:
                 links[owner].append(needed)
 
         for line in edges_at.keys() - on_import_lines:
-            for edge in edges_at[line]:
-                add(line, self.trace.modules[edge.imported].name, owners[line])
+            for imported in (self.trace.modules[edge.imported] for edge in edges_at[line]):
+                # A call may import a module only because it is there, as `torch.manual_seed` does
+                # torch's compiler. If it does so in a lean worker too, the trial will show that.
+                if self.importer(imported) is self.modules[module] and imported.line == line:
+                    add(line, imported.name, owners[line])
         for use in self.observation.at_import.get(module, ()):
             if definition := top_level.annotations.get((use.line, use.root)):
                 add(use.line, node_of(use), [Global(module, definition)])

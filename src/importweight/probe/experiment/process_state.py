@@ -64,6 +64,28 @@ def _fatal_warnings(warnings: "Any") -> "Any":
     return {(row[2], repr(row[1]), repr(row[3])): 1 for row in fatal}
 
 
+def _finders(_: "Any") -> "Any":
+    """Without one that was seen to serve only its own module's parts, as that of six does.
+
+    Whoever asks for such a part imports that module first.
+    """
+    members = vars(type(sys))["__dict__"].__get__
+    found = []
+    for finder in sys.meta_path:
+        home = str(type(finder).__module__) + "."
+        is_loader = not issubclass(type(finder), type) and hasattr(type(finder), "exec_module")
+        modules = list(sys.modules.items()) if is_loader else []
+        loaders = [(n, members(m).get("__loader__")) for n, m in modules if _is_module(m)]
+        served = [name for name, loader in loaders if loader is finder]
+        if not (served and all(name.startswith(home) for name in served)):
+            found.append(type(finder))
+    return found
+
+
+def _is_module(value: object) -> bool:
+    return issubclass(type(value), type(sys))
+
+
 def _streams(_: "Any") -> "Any":
     return [(each.encoding, each.errors) for each in (sys.stdout, sys.stderr)]
 
@@ -92,7 +114,7 @@ READERS: "dict[str, tuple[str, Any]]" = {
     "the CPUs that it may use": ("os", lambda os: sorted(os.sched_getaffinity(0))),
     "sys.path": ("sys", lambda sys: list(dict.fromkeys(sys.path))),
     "sys.argv": ("sys", lambda sys: sys.argv),
-    "the import hooks": ("sys", lambda sys: [list(map(type, sys.meta_path)), len(sys.path_hooks)]),
+    "the import hooks": ("sys", lambda sys: [_finders(sys), len(sys.path_hooks)]),
     "the encoding of its output": ("sys", _streams),
     "the recursion limit": ("sys", lambda sys: sys.getrecursionlimit()),
     "the limit on digits": ("sys", lambda sys: sys.get_int_max_str_digits()),
