@@ -234,3 +234,11 @@ def test_a_trial_starts_the_job_once_and_replays_with_its_arguments(project):
     report = project.report("fix", "train.py", "--trial", "--", sys.executable, "train.py", "7")
     assert (report["files"], report["results"]) == (["train.py"], "same")
     assert len(list(starts.iterdir())) == 1
+
+
+@pytest.mark.usefixtures("libraries")
+@pytest.mark.parametrize(("call", "is_skipped"), [("random()", True), ("seed(0)", False)])
+def test_a_library_may_draw_a_number_but_not_seed(project, call, is_skipped):
+    project.write({"site-packages/dice.py": f"{BIG}import random\nrandom.{call}"})
+    project.write(train=guarded("import random\nimport dice", main="dice.size()"))
+    assert bool(edits(project.report("fix", "train.py"))) == is_skipped

@@ -107,6 +107,20 @@ def _may_need_an_import_hook(trace: Trace) -> bool:
     return any(m not in own and package_of(m) not in sys.stdlib_module_names for m in untried)
 
 
+def without_unseeded_draws(second: WorkerRun, plain: WorkerRun) -> WorkerRun:
+    """Drawing from a generator that differs between plain workers changes nothing to rely on."""
+    watched, state = second.findings.watched, plain.findings.state
+    if not (watched and state):
+        return second
+    writers = {
+        key: found
+        for key, found in watched.writers.items()
+        if not key.startswith(GENERATORS) or watched.digests[key] == state.digest(key)
+    }
+    findings = replace(second.findings, watched=replace(watched, writers=writers))
+    return replace(second, findings=findings)
+
+
 def excuse_differences(planner: Planner, plain: WorkerRun, edited: WorkerRun) -> State:
     """The edited worker's state. What may differ in it passes as a lean worker's stand-ins do."""
     before, after = plain.findings.state, edited.findings.state

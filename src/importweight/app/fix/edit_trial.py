@@ -29,6 +29,7 @@ from importweight.plan.plain_skips import (
     modules_the_work_may_import,
     object_to_named,
     possible_roots,
+    without_unseeded_draws,
 )
 from importweight.plan.planner import Cut, Dropped, Place
 from importweight.rewrite.edit_file import RewriteError
@@ -212,7 +213,8 @@ class EditTrial:
             unnamed -= {module.name for module in self._plain.trace.modules}
             unnamed -= self._observation.standard
             watch = replace(watch, skipped={**dict.fromkeys(unnamed, ""), **watch.skipped})
-        return self.workers.run_plain(replace(experiment, watch=watch))
+        run = self.workers.run_plain(replace(experiment, watch=watch))
+        return without_unseeded_draws(run, self._plain)
 
     def _run_described(self, cuts: Sequence[Cut]) -> WorkerRun:
         return self.workers.run_of(self.workers.replay(cuts, self._inspection))

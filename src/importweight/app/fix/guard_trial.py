@@ -24,10 +24,7 @@ from importweight.plan.planner import Planner, Rules
 
 
 class GuardTrial:
-    """The set-up runs at most once, however many guards are tried: it may be slow.
-
-    Nothing here is seeded, since an unseeded draw is among the faults to be found.
-    """
+    """The set-up runs at most once, however many guards are tried: it may be slow."""
 
     def __init__(self, request: Request, watcher: Watcher) -> None:
         self._request, self._watcher = request, watcher
@@ -62,7 +59,7 @@ class GuardTrial:
             why = f"the script's set-up could not be run to find out: {self._why_no_parent}"
             return _refused(f"workers may depend on this line, and {why}", line)
 
-        reading = Inspection(Experiment(watch=Watch([], keys, {})), is_seeded=False)
+        reading = Inspection(Experiment(watch=Watch([], keys, {})))
         with tallying_files() as tally:
             outcome = workers.replay_plain(reading)
         add_to_tally(tally.files)
@@ -95,7 +92,6 @@ class GuardTrial:
             Experiment(watch=Watch(keys, [], {})),
             statements={step.facts.line: name for name, step in steps.items()},
             own_modules=graph.code.modules.keys(),
-            is_seeded=False,
         )
         # A listing needs a folder of ours, in which no job runs.
         with workspace({"files": "keep"}) as folder:
@@ -118,7 +114,7 @@ class GuardTrial:
 
 def _observe_worker(workers: EditedWorkers) -> WorkerValues:
     experiment = Experiment(observe=True, describe=True)
-    inspection = Inspection(experiment, _work_roots(workers.trace), is_seeded=False)
+    inspection = Inspection(experiment, _work_roots(workers.trace))
     outcome = workers.replay_plain(inspection)
     findings = outcome.findings
     if not (findings and findings.state and findings.observation):

@@ -28,7 +28,6 @@ class Inspection:
     """By line, the script's statements to watch, each with its name among the writers."""
     own_modules: Collection[str] = ()
     """What these do while a watched statement runs is put down to that statement."""
-    is_seeded: bool = True
     is_parent: bool = False
     """Stop where the script would start workers or train, and report there."""
 
@@ -48,7 +47,6 @@ class Inspection:
             "late_modules": list(self.late_modules),
             "statements": dict(self.statements),
             "own_modules": list(self.own_modules),
-            "is_seeded": self.is_seeded,
             "is_parent": self.is_parent,
         }
 

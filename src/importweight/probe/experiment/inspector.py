@@ -14,12 +14,6 @@ if TYPE_CHECKING:
 
 _SCRIPT = "__mp_main__"
 BY_PICKLE = "pickle"  # It stands where a use says what was sent.
-_SEED = 20
-_SEEDERS = {
-    "random": lambda module: module.seed(_SEED),
-    "numpy.random": lambda module: module.seed(_SEED),
-    "torch": lambda module: module.default_generator.manual_seed(_SEED),
-}
 
 
 class Inspector:
@@ -30,32 +24,12 @@ class Inspector:
         self.observer = None
         if self.orders["observe"]:
             self.observer = self.part("observer").Observer(self, tracer, opened="")
-        if self.orders["is_seeded"]:
-            self.seed_generators()
         if self.orders["watch"]:
             self.state.watch(**self.orders["watch"])
             self.watch_statements()
 
     def part(self, name: str) -> "Any":
         return getattr(self.probe, "experiment/" + name)
-
-    def seed_generators(self) -> None:
-        """Each as soon as it is loaded, so that workers which draw alike are alike."""
-
-        def seed(name: str) -> None:
-            try:
-                _SEEDERS[name](sys.modules[name])
-            except (KeyError, AttributeError):  # It is not loaded, or is another of that name.
-                return
-
-        def end(running: "Any", *arguments: "Any") -> None:
-            plain_end(running, *arguments)
-            if running.name in _SEEDERS:
-                seed(running.name)
-
-        plain_end, self.tracer.end = self.tracer.end, end
-        for name in _SEEDERS:
-            seed(name)
 
     def watch_statements(self) -> None:
         """A watched statement counts as a module of its own, with the user's code that it runs."""
