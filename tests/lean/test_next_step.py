@@ -119,7 +119,8 @@ def test_an_edit_that_outdates_the_trial_says_so(job):
     top = "import charts; WORKERS = 3"
     project = job("charts.size(); " + POOL.format("WORKERS"), top)
     step = next_step(project.run("lean", "--write", *SPAWN, "--limit", "420MiB", *JOB))
-    assert step.startswith("set WORKERS=2 at train.py:8")
+    line = int(re.match(r"set WORKERS=2 at train.py:(\d+)", step)[1])
+    assert "WORKERS = 3" in project.read("train.py").splitlines()[line - 1]
     assert step.endswith("then run this again.")
 
 

@@ -85,11 +85,13 @@ class PlaceTrial:
         if is_process and not results and _SIGNS_OF_A_RANK & observation.read:
             return None
         note_weight(plain.weight)
-        self.sent |= plain.findings.sent
         graph = NeedGraph(plain.trace, observation)
-        selector = Selector(
-            graph, choose_metric(plain.trace, None), self._loop_module(graph), self._is_pinned
-        )
+        loop = self._loop_module(graph)
+        # The loop names the messages that it knows, such as torchdata's greeting, tried or not.
+        named = (use for use in observation.used if use.name and use.module == loop)
+        messages = {f"{use.module}.{use.name}" for use in named}
+        self.sent |= plain.findings.sent | messages
+        selector = Selector(graph, choose_metric(plain.trace, None), loop, self._is_pinned)
         search = CutSearch(self, plain, selector, [*self._pins(selector), *self._earlier_needs()])
         may_cut = self.kind.imports_script and self.choices.is_on("imports")
         proof = search.run(self._cures(plain), may_cut=may_cut)

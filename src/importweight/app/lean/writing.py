@@ -12,7 +12,7 @@ from importweight.capture.experiment.messages import Place
 from importweight.capture.experiment.setting import JobSetting
 from importweight.lean import lean_workers
 from importweight.model.errors import UsageError
-from importweight.model.lean import CHOICES_FILE, LEAN_FILE, MADE_BY, LeanReport
+from importweight.model.lean import CHOICES_FILE, LEAN_FILE, MADE_BY, CountEdit, LeanReport
 from importweight.rewrite.lean_choices import Choices
 from importweight.rewrite.lean_file import with_import
 from importweight.storage.files import replace_files
@@ -120,9 +120,27 @@ def write_lean(trial: JobTrial, report: LeanReport, home: Home) -> LeanReport:
         ) from None
     here = Path.cwd()
     names = tuple(relative_path(path, here) for path, _ in files)
-    return structs.replace(
-        report, written=True, files=names, imported_by=relative_path(home.path, here)
+    assert trial.setting is not None
+    script = trial.setting.project.relative(home.path)
+    edits = tuple(
+        _moved(each, home.data, edited) if each.file == script else each
+        for each in report.fewer_workers
     )
+    return structs.replace(
+        report,
+        fewer_workers=edits,
+        written=True,
+        files=names,
+        imported_by=relative_path(home.path, here),
+    )
+
+
+def _moved(edit: CountEdit, before: bytes, after: bytes) -> CountEdit:
+    """The line that imports lean_workers moves those below it down."""
+    old, new = before.splitlines(), after.splitlines()
+    if edit.line is None or old[: edit.line] == new[: edit.line]:
+        return edit
+    return structs.replace(edit, line=edit.line + len(new) - len(old))
 
 
 def _unchanged_choices(trial: JobTrial, home: Home) -> Choices:
