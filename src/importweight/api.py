@@ -6,8 +6,8 @@ from pathlib import Path
 from typing import TypedDict, Unpack
 
 from importweight.app.check import run_check
-from importweight.app.options import Options
-from importweight.app.scripts import find_scripts
+from importweight.app.measuring.options import Options
+from importweight.app.measuring.scripts import find_scripts
 from importweight.capture.replay.measure import replay
 from importweight.config.quantities import parse_size
 from importweight.config.request import DEFAULT_TIMEOUT, Request

@@ -10,9 +10,9 @@ from support.budgets import HEAVY, check, write_job
 from support.projects import Project
 
 import importweight
-from importweight.app.caching import find_slot
-from importweight.app.options import Options
-from importweight.app.scripts import find_scripts
+from importweight.app.measuring.caching import find_slot
+from importweight.app.measuring.options import Options
+from importweight.app.measuring.scripts import find_scripts
 from importweight.budget.baseline import update_baseline
 from importweight.config.editing import add_settings
 from importweight.config.settings import find_settings

@@ -13,7 +13,7 @@ import importweight
 from importweight.capture.recording import Recording
 from importweight.capture.replay.measure import replay
 from importweight.config.request import Request
-from importweight.probe.macos import Meter
+from importweight.probe.systems.macos import Meter
 
 OBSERVER = '''
     """The docstring."""

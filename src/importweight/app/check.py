@@ -3,16 +3,16 @@
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 
-from importweight.app.caching import find_slot
-from importweight.app.earlier import (
+from importweight.app.measuring.caching import find_slot
+from importweight.app.measuring.outdated_lean import tell_of_outdated_lean
+from importweight.app.measuring.scripts import ChosenScript
+from importweight.app.measuring.traces import measure_anew
+from importweight.app.revisions.earlier import (
     baseline_path,
     committed_weight,
     recorded_weight,
     update_command,
 )
-from importweight.app.measuring import measure_anew
-from importweight.app.outdated_lean import tell_of_outdated_lean
-from importweight.app.scripts import ChosenScript
 from importweight.budget.baseline import update_baseline, weight_of
 from importweight.budget.forbidden import limits_of_forbid, misspellings
 from importweight.budget.judge import (
@@ -61,7 +61,7 @@ def run_check(
 
 
 def _check_base(budgeted: Sequence[tuple[ChosenScript, Settings]], base: str, update: bool) -> None:
-    from importweight.app.revisions import find_base
+    from importweight.app.revisions.at_revision import find_base
 
     if update:
         raise UsageError("--base uses no baseline. Give either --base or --update-baseline.")

@@ -2,10 +2,10 @@
 
 from msgspec.structs import replace
 
-from importweight.app.checkouts import measure_both
-from importweight.app.measuring import measure_script
-from importweight.app.revisions import find_base, measure_base
-from importweight.app.scripts import ChosenScript
+from importweight.app.measuring.scripts import ChosenScript
+from importweight.app.measuring.traces import measure_script
+from importweight.app.revisions.at_revision import find_base, measure_base
+from importweight.app.revisions.checkouts import measure_both
 from importweight.findings.comparability import find_warnings
 from importweight.model.diff import Diff
 from importweight.model.picture import Picture

@@ -4,8 +4,8 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from importweight.app.diff import diff_scripts
-from importweight.app.measuring import measure_script
-from importweight.app.scripts import ChosenScript
+from importweight.app.measuring.scripts import ChosenScript
+from importweight.app.measuring.traces import measure_script
 from importweight.findings.doubts import run_command
 from importweight.graph.graph import Graph
 from importweight.graph.projection import choose_metric

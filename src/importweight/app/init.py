@@ -4,8 +4,8 @@ import os
 from dataclasses import replace
 from pathlib import Path
 
-from importweight.app.measuring import measure_anew
-from importweight.app.scripts import ChosenScript, find_script
+from importweight.app.measuring.scripts import ChosenScript, find_script
+from importweight.app.measuring.traces import measure_anew
 from importweight.budget.judge import blind_spots, budget_metric, steadying_variables
 from importweight.budget.proposal import entry_names, propose_budget
 from importweight.config.editing import add_settings, settings_path

@@ -1,7 +1,7 @@
 """The main use: what a worker costs, whether N fit, and which line to change."""
 
-from importweight.app.measuring import measure_script
-from importweight.app.scripts import ChosenScript
+from importweight.app.measuring.scripts import ChosenScript
+from importweight.app.measuring.traces import measure_script
 from importweight.model.report import Report
 from importweight.model.trace import Trace
 from importweight.render.progress import analysing

@@ -5,9 +5,9 @@ from pathlib import Path
 
 from msgspec import structs
 
-from importweight.app.options import Options
-from importweight.app.outdated_lean import tell_of_outdated_lean
-from importweight.app.scripts import question_of
+from importweight.app.measuring.options import Options
+from importweight.app.measuring.outdated_lean import tell_of_outdated_lean
+from importweight.app.measuring.scripts import question_of
 from importweight.capture.live.command import Command
 from importweight.capture.live.job import capture
 from importweight.capture.watcher import Watcher

@@ -1,7 +1,7 @@
 """Say which first-party lines lead to a module."""
 
-from importweight.app.measuring import measure_script
-from importweight.app.scripts import ChosenScript
+from importweight.app.measuring.scripts import ChosenScript
+from importweight.app.measuring.traces import measure_script
 from importweight.graph.graph import Graph
 from importweight.graph.projection import choose_metric
 from importweight.model.why import Why

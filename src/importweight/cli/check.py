@@ -9,8 +9,8 @@ import typer
 from typer import Argument, Option
 
 from importweight.app.check import run_check
-from importweight.app.options import Options
-from importweight.app.scripts import find_scripts
+from importweight.app.measuring.options import Options
+from importweight.app.measuring.scripts import find_scripts
 from importweight.cli import flags
 from importweight.cli.options import command
 from importweight.cli.output import print_document, show

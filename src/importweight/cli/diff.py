@@ -7,8 +7,8 @@ from typing import Annotated
 from typer import Argument, Option
 
 from importweight.app.diff import diff_scripts
-from importweight.app.options import Options
-from importweight.app.scripts import ChosenScript, find_script
+from importweight.app.measuring.options import Options
+from importweight.app.measuring.scripts import ChosenScript, find_script
 from importweight.cli import flags
 from importweight.cli.options import Form, command
 from importweight.cli.output import finish, show

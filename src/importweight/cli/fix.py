@@ -7,8 +7,8 @@ from typing import Annotated
 from typer import Option
 
 from importweight.app.fix.command import fix_script
-from importweight.app.options import Options
-from importweight.app.scripts import find_script
+from importweight.app.measuring.options import Options
+from importweight.app.measuring.scripts import find_script
 from importweight.capture.live.command import Command
 from importweight.cli import flags
 from importweight.cli.options import Form, command

@@ -8,8 +8,8 @@ from typing import Annotated
 from typer import Option
 
 from importweight.app.graph import SUFFIXES, write_graph
-from importweight.app.options import Options
-from importweight.app.scripts import find_script
+from importweight.app.measuring.options import Options
+from importweight.app.measuring.scripts import find_script
 from importweight.cli import flags
 from importweight.cli.options import command
 from importweight.cli.output import finish

@@ -3,8 +3,8 @@
 import sys
 
 from importweight.app.init import init_script
-from importweight.app.options import Options
-from importweight.app.scripts import find_scripts
+from importweight.app.measuring.options import Options
+from importweight.app.measuring.scripts import find_scripts
 from importweight.cli import flags
 from importweight.cli.options import command
 from importweight.cli.output import finish

@@ -7,7 +7,7 @@ from typer import Argument, Option
 
 from importweight.app.lean.command import try_lean
 from importweight.app.lean.launch import become_job, prepare_launch
-from importweight.app.options import Options
+from importweight.app.measuring.options import Options
 from importweight.capture.live.command import Command
 from importweight.cli import flags
 from importweight.cli.options import All, Form, StartMethodOption, command

@@ -10,7 +10,7 @@ from typing import Annotated, Any, Literal
 import typer
 from typer import Option
 
-from importweight.app.options import Options
+from importweight.app.measuring.options import Options
 from importweight.capture.process.leftovers import clear_abandoned
 from importweight.capture.process.tally import tallying_files
 from importweight.cli.flags import Flag

@@ -7,9 +7,9 @@ import typer
 from typer import Option
 
 from importweight import __version__
-from importweight.app.options import Options
+from importweight.app.measuring.options import Options
+from importweight.app.measuring.scripts import find_script
 from importweight.app.report import report_on
-from importweight.app.scripts import find_script
 from importweight.cli import COMMANDS, flags
 from importweight.cli.options import All, Form, Tree, command
 from importweight.cli.output import finish, show

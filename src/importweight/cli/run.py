@@ -5,7 +5,7 @@ from typing import Annotated
 
 from typer import Argument, Option
 
-from importweight.app.options import Options
+from importweight.app.measuring.options import Options
 from importweight.app.run import fix_command, weigh_job
 from importweight.capture.live.command import EXAMPLE, Command
 from importweight.cli import flags

@@ -4,8 +4,8 @@ from typing import Annotated
 
 from typer import Argument
 
-from importweight.app.options import Options
-from importweight.app.scripts import find_script
+from importweight.app.measuring.options import Options
+from importweight.app.measuring.scripts import find_script
 from importweight.app.why import find_why
 from importweight.cli import flags
 from importweight.cli.options import Form, command

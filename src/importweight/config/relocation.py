@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 from pathlib import Path
 
-from importweight.probe.watch import RELOCATION, twin_of
+from importweight.probe.tracing.watch import RELOCATION, twin_of
 
 
 @dataclass(frozen=True)

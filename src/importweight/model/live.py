@@ -7,7 +7,8 @@ from msgspec import Struct
 from importweight.model.cost import Cost
 from importweight.model.findings import Finding
 from importweight.model.machine import StartMethod
-from importweight.probe import kinds, servers
+from importweight.probe import kinds
+from importweight.probe.live import servers
 
 SERVERS = tuple(servers.SERVERS)
 """Their workers return no results. They are weighed once their app is loaded."""

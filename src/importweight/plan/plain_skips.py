@@ -17,7 +17,7 @@ from importweight.plan.lost_writes import package_of
 from importweight.plan.objections import Objection
 from importweight.plan.planner import Planner
 from importweight.probe import kinds
-from importweight.probe.experiment.inspector import BY_PICKLE
+from importweight.probe.state.inspector import BY_PICKLE
 
 GENERATORS = ":the generator of"
 _IMPORT_HOOKS = ":the import hooks"

@@ -12,9 +12,10 @@ TYPE_CHECKING = False
 if TYPE_CHECKING:
     from typing import Any
 
-_open = open  # Bound now, because a script may replace it.
+_open, _is_file = open, os.path.isfile  # Bound now, because a script may replace them.
 DISGUISE = "<frozen importlib._bootstrap>"
 SYSTEM = {"win32": "windows", "darwin": "macos"}.get(sys.platform, "linux")
+_FOLDERS = ("", "tracing", "files", "systems", "replay", "live", "state", "experiment")
 _FILE_PROTECTION = ("journal", "aside", "writing", "paths", "file_objects", "file_hooks")
 
 
@@ -44,7 +45,7 @@ class Probe:
                 return marshal.loads(file.read())
         except (OSError, EOFError, ValueError):
             pass
-        with _open(os.path.join(self.settings["probe"], name + ".py"), "rb") as file:
+        with _open(self.source(name), "rb") as file:
             code = compile(file.read(), DISGUISE, "exec", dont_inherit=True)
         try:
             with _open(cached, "xb") as output:
@@ -52,6 +53,12 @@ class Probe:
         except OSError:
             pass
         return code
+
+    def source(self, name: str) -> str:
+        """No two of the probe's files have the same name, so their folder need not be given."""
+        top = self.settings["probe"]
+        paths = [os.path.join(top, folder, name + ".py") for folder in _FOLDERS]
+        return next(filter(_is_file, paths), paths[0])
 
 
 def start(directory: str, name: str) -> None:

@@ -20,7 +20,7 @@ _MOST_LISTED = 5000  # At each depth, since a project may hold its data.
 
 
 @dataclass(frozen=True)
-class Caller:
+class CallingFrame:
     source: Parsed
     line: int
     is_own: bool
@@ -66,7 +66,7 @@ class Surroundings:
 
 
 def find_count_setting(
-    argument: str, count: int, callers: Sequence[Caller], surroundings: Surroundings
+    argument: str, count: int, callers: Sequence[CallingFrame], surroundings: Surroundings
 ) -> CountSetting | None:
     """`callers` were making the loader or starting the workers, the innermost first.
 
@@ -85,7 +85,7 @@ def find_count_setting(
     return None
 
 
-def _loop_sources(callers: Sequence[Caller]) -> list[str]:
+def _loop_sources(callers: Sequence[CallingFrame]) -> list[str]:
     for caller in callers:
         for each in reversed(caller.around()):
             if isinstance(each, ast.For):
@@ -93,7 +93,7 @@ def _loop_sources(callers: Sequence[Caller]) -> list[str]:
     return []
 
 
-def _signatures(callers: Sequence[Caller]) -> dict[str, list[str]]:
+def _signatures(callers: Sequence[CallingFrame]) -> dict[str, list[str]]:
     found = {}
     for caller in callers:
         if function := caller.function():
@@ -113,7 +113,7 @@ class _Trail:
         self.only_name = names[0] if len(names) == 1 else ""
         """The latest name that was the only source of the one before it."""
 
-    def follow(self, caller: Caller, callee: Function | None) -> None:
+    def follow(self, caller: CallingFrame, callee: Function | None) -> None:
         function, constructor = caller.function(), caller.constructor()
         if function is None:
             return
@@ -121,7 +121,9 @@ class _Trail:
         if constructor and constructor[1] is not function:
             self._follow_in(constructor[1], [])
 
-    def _unnamed_call(self, caller: Caller, callee: Function | None) -> Iterator[flow.Handover]:
+    def _unnamed_call(
+        self, caller: CallingFrame, callee: Function | None
+    ) -> Iterator[flow.Handover]:
         """A class that is called through a variable is known by the function that then ran."""
         calls = [each for each in ast.walk(caller.around()[-1]) if isinstance(each, ast.Call)]
         if callee and calls and not any(last_name(c.func) in self.signatures for c in calls):
@@ -153,7 +155,7 @@ class _OwnSearch:
     def __init__(
         self,
         count: int,
-        callers: Sequence[Caller],
+        callers: Sequence[CallingFrame],
         signatures: flow.Signatures,
         surroundings: Surroundings,
     ) -> None:
@@ -190,7 +192,7 @@ class _OwnSearch:
                 file, handover = found
                 value = flow.number(handover.value)
                 line = handover.value.lineno
-                around = Caller(self.files[file], line, is_own=True).around()
+                around = CallingFrame(self.files[file], line, is_own=True).around()
                 is_later = any(isinstance(each, Function) or is_guard(each) for each in around)
                 setting = CountSetting(f"{name}=", file, line, value, not is_later)
                 if value is not None and self._is_possible(value):

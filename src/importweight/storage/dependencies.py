@@ -15,7 +15,7 @@ from msgspec import Struct
 
 from importweight.model.sizes import MIB
 from importweight.model.trace import Trace
-from importweight.probe.watch import TOO_MANY_PATHS
+from importweight.probe.tracing.watch import TOO_MANY_PATHS
 
 _LARGEST_DIGESTED = 4 * MIB
 _MODULE_ENDINGS = (".py", ".pyc", ".pyw", ".so", ".pyd")

@@ -8,9 +8,9 @@ from importweight.capture.interpreter import PROBE
 pytestmark = pytest.mark.posix
 
 WEIGHING = """
-    import runpy, sys, types
+    import glob, runpy, sys, types
     probe, root, *sizes = sys.argv[1:]
-    load = lambda name: types.SimpleNamespace(**runpy.run_path(f"{probe}/{name}.py"))
+    load = lambda name: types.SimpleNamespace(**runpy.run_path(glob.glob(f"{probe}/**/{name}.py", recursive=True)[0]))
 
     class ndarray:
         def __init__(self, gib):

@@ -124,7 +124,7 @@ def test_when_we_are_killed_the_guard_ends_the_job(project, started):
 
 HELD = """
     import sys
-    from importweight.probe.live import Live
+    from importweight.probe.live.live import Live
     from importweight.probe.loader import Probe
     live = Live(Probe(sys.argv[1]))
     print("held", flush=True)

@@ -117,7 +117,7 @@ def test_a_job_that_windows_will_not_confine_is_not_run(project, monkeypatch):
 
 SYSTEM_POOL = """
     import ctypes, threading
-    from importweight.probe.windows import Meter
+    from importweight.probe.systems.windows import Meter
     meter, kernel = Meter(None), ctypes.WinDLL("kernel32")
     before, all_before, started = meter.threads(), meter.count_threads(), threading.Semaphore(0)
     work = ctypes.WINFUNCTYPE(ctypes.c_uint32, ctypes.c_void_p)(lambda _: started.release() or 0)

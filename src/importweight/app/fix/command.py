@@ -7,10 +7,10 @@ from pathlib import Path
 from msgspec.structs import asdict
 
 from importweight.app.fix.real_workers import RealWorkers, each_kind_of_worker, explaining_failures
+from importweight.app.fix.saved_program import replay_saved
 from importweight.app.fix.verification import Verified, verify
-from importweight.app.measuring import measure_script
-from importweight.app.saved_program import replay_saved
-from importweight.app.scripts import ChosenScript
+from importweight.app.measuring.scripts import ChosenScript
+from importweight.app.measuring.traces import measure_script
 from importweight.capture.experiment.held_job import hold_job
 from importweight.capture.live.command import Command
 from importweight.capture.replay.inspection import PLAIN_WORKERS

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from importweight.app.lean.report import report_of
 from importweight.app.lean.trial import JobTrial, try_job
 from importweight.app.lean.writing import Home, check_home, write_lean
-from importweight.app.outdated_lean import tell_of_first_version
+from importweight.app.measuring.outdated_lean import tell_of_first_version
 from importweight.capture.experiment.messages import Place
 from importweight.capture.experiment.setting import JobSetting
 from importweight.capture.live.command import Command

@@ -15,7 +15,7 @@ from importweight.model.live import Job
 from importweight.model.report import Projection
 from importweight.probe import kinds
 from importweight.source.worker_count import (
-    Caller,
+    CallingFrame,
     CountSetting,
     Surroundings,
     find_count_setting,
@@ -104,7 +104,7 @@ def _find_setting(trial: JobTrial, tried: TriedPlace, argument: str) -> CountSet
     return find_count_setting(argument, tried.workers.count, callers, surroundings)
 
 
-def _callers(trial: JobTrial, tried: TriedPlace) -> Iterator[Caller]:
+def _callers(trial: JobTrial, tried: TriedPlace) -> Iterator[CallingFrame]:
     assert trial.setting is not None
     setting = trial.setting
     for frame in reversed(tried.place.callers):
@@ -112,4 +112,4 @@ def _callers(trial: JobTrial, tried: TriedPlace) -> Iterator[Caller]:
         path = Path(setting.target.directory, frame.file)
         source = setting.project.read(path, path.stem)
         if source:
-            yield Caller(source, frame.line, is_own=own is not None)
+            yield CallingFrame(source, frame.line, is_own=own is not None)

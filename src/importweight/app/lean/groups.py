@@ -71,11 +71,11 @@ def _cures(tried: TriedPlace, saved: Cost, start_seconds: float) -> tuple[TriedC
     cures, nothing = tried.workers.cures, saved.zero()
     saved = replace(saved, seconds=0.0).for_report()
     shared = _at_most(_shared_bytes(tried), saved) if "data" in cures else nothing
-    threads = _at_most(_thread_saving(tried), saved - shared) if "threads" in cures else nothing
-    imports = saved - shared - threads
-    if not tried.workers.cuts:
-        # The work starts threads too, so with no import skipped the rest is theirs, or noise.
-        threads, imports = (threads + imports if "threads" in cures else nothing), nothing
+    # Threads commit their memory a little after they start, so no one module's figure holds it.
+    imports = _at_most(_skipped_cost(tried), saved - shared)
+    threads = saved - shared - imports
+    if "threads" not in cures:
+        threads, imports = nothing, (imports + threads if tried.workers.cuts else nothing)
     savings: dict[Cure, Cost] = {
         "threads": threads,
         "data": shared,
@@ -92,15 +92,11 @@ def _shared_bytes(tried: TriedPlace) -> Cost:
     return Cost(sum(each.size for each in arrays), read_only if sys.platform == "win32" else 0, 0.0)
 
 
-def _thread_saving(tried: TriedPlace) -> Cost:
-    """How much less the modules that start threads take in the lean worker."""
-    plain, lean = tried.proof.plain.trace, tried.proof.lean.trace
-    held = {module.name: module.own for module in lean.modules}
-    starters = {plain.modules[pool.module] for pool in plain.thread_pools}
-    saving = plain.worker.total(
-        each.own - held[each.name] for each in starters if each.name in held
-    )
-    return saving.for_report()
+def _skipped_cost(tried: TriedPlace) -> Cost:
+    """What the modules that a lean worker lacks took in a plain one."""
+    plain, held = tried.proof.plain.trace, tried.proof.lean.findings.modules
+    skipped = (module.own for module in plain.modules if module.name not in held)
+    return plain.worker.total(skipped).for_report()
 
 
 def _at_most(cost: Cost, limit: Cost) -> Cost:

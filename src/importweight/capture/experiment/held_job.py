@@ -258,11 +258,10 @@ def hold_job(command: Command, watcher: Watcher) -> Iterator[HeldJob]:
         "results": 1,
     }
     with workspace(settings) as folder:
-        for name in ("trial", "experiment"):
-            (folder / name).mkdir()
+        (folder / "trial").mkdir()
         shutil.copyfile(lean_workers.__file__, folder / "trial" / LEAN_FILE)
         environment = {
-            **probed_environment(words, folder, "experiment/job"),
+            **probed_environment(words, folder, "job"),
             "LEAN_WORKERS": "0",  # The project's own choices must not act in a plain worker.
             # Workers that are compared must hash alike.
             "PYTHONHASHSEED": os.environ.get("PYTHONHASHSEED", "").replace("random", "")

@@ -11,7 +11,7 @@ import msgspec
 from msgspec import Struct
 
 from importweight.model.changed_files import ChangedFiles
-from importweight.probe.journal import ENTRIES, FOLDER, SWITCH, Journal
+from importweight.probe.files.journal import ENTRIES, FOLDER, SWITCH, Journal
 
 
 class FileStatus(Struct, frozen=True):

@@ -15,7 +15,7 @@ from importweight.capture.process.posix import (
     is_abandoned,
 )
 from importweight.model.machine import Machine
-from importweight.probe.macos import MacMeter
+from importweight.probe.systems.macos import MacMeter
 
 __all__ = [
     "ProcessTree",

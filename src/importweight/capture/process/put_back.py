@@ -20,7 +20,7 @@ from importweight.capture.process.removal import remove_folder
 from importweight.capture.process.tally import add_to_tally
 from importweight.capture.process.undoing import Undoing
 from importweight.model.changed_files import ChangedFiles
-from importweight.probe.journal import Journal
+from importweight.probe.files.journal import Journal
 
 
 @uninterrupted

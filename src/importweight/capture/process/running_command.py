@@ -21,7 +21,7 @@ from importweight.capture.process.trackers import with_trackers_off
 from importweight.model.changed_files import ChangedFiles
 from importweight.model.errors import UsageError
 from importweight.model.sizes import MIB
-from importweight.probe.journal import Journal
+from importweight.probe.files.journal import Journal
 
 KEPT_OUTPUT = MIB
 

@@ -18,7 +18,7 @@ from pathlib import Path, PurePath
 from importweight.capture.process.file_history import FileHistory, Item
 from importweight.capture.process.journal import FileStatus
 from importweight.model.changed_files import ChangedFiles, KeptBoth
-from importweight.probe.journal import Journal, status_of
+from importweight.probe.files.journal import Journal, status_of
 
 KEPT_MARK = "before-importweight"
 _BUSY_SECONDS = 3.0

@@ -19,7 +19,7 @@ assert sys.platform == "win32"
 
 import winreg  # noqa: E402
 
-from importweight.probe.windows import WindowsMeter  # noqa: E402
+from importweight.probe.systems.windows import WindowsMeter  # noqa: E402
 
 _SIZE, _DWORD, _HANDLE = ctypes.c_size_t, ctypes.c_uint32, ctypes.c_void_p
 _MEMORY_KEY = r"SYSTEM\CurrentControlSet\Control\Session Manager\Memory Management"

@@ -19,9 +19,9 @@ _MARSHAL_VERSION = 2  # Every supported Python reads it.
 
 def main(probe: "Any") -> None:
     job = TriedJob(probe)
-    job.part("places").install(job)
-    job.part("training").install(job)
-    job.part("member").install(job)
+    job.probe.places.install(job)
+    job.probe.training.install(job)
+    job.probe.member.install(job)
     job.live.watch_loading()
     ranks = os.environ.get("LOCAL_WORLD_SIZE", "")
     count = int(ranks) if ranks.isdecimal() else 1
@@ -39,9 +39,6 @@ class TriedJob:
         self.member: "Any" = None  # Set in a process that is one of the job's workers.
         self.messages = 0
         self._runtime: "Any" = None
-
-    def part(self, name: str) -> "Any":
-        return getattr(self.probe, "experiment/" + name)
 
     @property
     def runtime(self) -> "Any":

@@ -76,7 +76,7 @@ def _patch_spawning(module: "Any", job: "Any") -> None:
             job.member = OwnWorker(job, ticket)
             prepare(data, *args, **kwargs)
         else:
-            job.member = job.part("trial_worker").TrialWorker(job, ticket)
+            job.member = job.probe.trial_worker.TrialWorker(job, ticket)
             job.member.import_script(module, lambda: prepare(data, *args, **kwargs))
 
     prepare = job.live.wrap(module, "prepare", probed)

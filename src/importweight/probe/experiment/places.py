@@ -64,14 +64,14 @@ class Places:
         loader = _loader_that_starts() if kind.role == kinds.LOADER else None
         where, count = job.runtime.place_of(process)
         # A loader is iterated at many lines, and is the same loader at each.
-        key = (runs, where if loader is None else job.part("training").identity(loader))
+        key = (runs, where if loader is None else job.probe.training.identity(loader))
         if key not in self.known:
             place = self.known[key] = HeldPlace(f"{os.getpid()}-{len(self.known)}", process)
             if loader is not None:
                 where, count = "", loader.num_workers
-                tasks = job.part("conversation").batches_to_try(job, loader, kind)
+                tasks = job.probe.conversation.batches_to_try(job, loader, kind)
                 job.write("tasks-" + place.name, tasks)
-            frames = job.part("training").made_at(loader) or job.live.frames()
+            frames = job.probe.training.made_at(loader) or job.live.frames()
             details = {"kind": kind.name, "runs": runs, "place": where, "count": count}
             details["is_persistent"] = bool(getattr(loader, "persistent_workers", False))
             self.announce(place, method, frames, details)
@@ -84,13 +84,13 @@ class Places:
         job, main = self.job, sys.modules["__main__"]
         if len(self.known) == 1:
             # Compiled here, so that no worker weighs more for having done it.
-            for name in (*_SHARED_PARTS, *["experiment/" + each for each in _WORKER_PARTS]):
+            for name in (*_SHARED_PARTS, *_WORKER_PARTS):
                 job.probe.code(name)
             _thread.start_new_thread(self.serve, ())
             __import__("atexit").register(self.wait_for_trials)
         self.starter = _thread.get_ident()
         original = getattr(sys.modules.get("multiprocessing.process"), "ORIGINAL_DIR", None)
-        is_ours = job.part("training").is_stopping()  # Then we start it, and not the job.
+        is_ours = job.probe.training.is_stopping()  # Then we start it, and not the job.
         file = getattr(main, "__file__", None)
         job.send(
             "place",

@@ -27,7 +27,7 @@ class TrialWorker:
         self.kind = kinds.kind_named(ticket["kind"])
         self.makes_results = self.kind.role != kinds.PROCESS
         is_pool = self.kind.role == kinds.POOL
-        self.conversation = job.part("conversation").Conversation(job, ticket["place"], is_pool)
+        self.conversation = job.probe.conversation.Conversation(job, ticket["place"], is_pool)
         self.main_thread = _thread.get_ident()
         self.finishing = _thread.allocate_lock()
         self.results: "list[Any]" = []
@@ -40,7 +40,7 @@ class TrialWorker:
         self.skipper = self.take_orders()
         self.seed()
         self.tracer = self.probe.tracer.Tracer(self.probe)
-        self.state = job.part("state").StateProbe(job, self.tracer)
+        self.state = job.probe.state.StateProbe(job, self.tracer)
         self.observer = self.make_observer() if ticket["observe"] else None
         self.tracer.stream.add("loaded", *sys.modules)
         self.tracer.reading("start", repr(time.time()))
@@ -53,7 +53,7 @@ class TrialWorker:
         """A library whose own function is all that a Process runs takes the place of a script."""
         is_process = self.kind.role == self.probe.kinds.PROCESS
         opened = self.ticket["runs"].partition(".")[0] if is_process else ""
-        return self.job.part("observer").Observer(self.job, self.tracer, opened)
+        return self.job.probe.observer.Observer(self.job, self.tracer, opened)
 
     def take_orders(self) -> "Any":
         if not self.kind.imports_script:
@@ -143,7 +143,7 @@ class TrialWorker:
         if self.kind.is_result(message):
             self.weigh()
             self.progress_at = _clock()
-            self.results.append(self.job.part("digests").describe_result(self, message))
+            self.results.append(self.job.probe.digests.describe_result(self, message))
             if self.has_enough():
                 self.finish()
         return True
@@ -214,7 +214,7 @@ class TrialWorker:
             found["watched"] = self.state.report_watch()
         elif self.ticket["describe"]:
             # The standard library loads its parts at odd times, so they are compared as if held.
-            self.job.part("state").import_all(self.ticket["standard_modules"])
+            self.job.probe.state.import_all(self.ticket["standard_modules"])
             found["state"] = self.state.describe()
         if self.observer:
             found["observation"] = self.observer.report(self.roots + self.variables_in_use())

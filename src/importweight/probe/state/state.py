@@ -27,9 +27,9 @@ _EFFORT = {"own": (6, 50000), "library": (3, 1000), "common": (3, 1000)}
 
 class StateProbe:
     def __init__(self, job: "Any", tracer: "Any") -> None:
-        self.tracer, self.names = tracer, job.part("names")
-        self.process, self.digests = job.part("process_state"), job.part("digests")
-        self.caches = job.part("caches")
+        self.tracer, self.names = tracer, job.probe.names
+        self.process, self.digests = job.probe.process_state, job.probe.digests
+        self.caches = job.probe.caches
         self.authors = self.names.Authors(job.probe.settings["roots"])
         self.seconds = 0.0  # Spent in watching.
         self.process.watch_registering()

@@ -15,7 +15,7 @@ _WORK = ""
 
 class Observer:
     def __init__(self, job: "Any", tracer: "Any", opened: str) -> None:
-        self.job, self.tracer, self.names = job, tracer, job.part("names")
+        self.job, self.tracer, self.names = job, tracer, job.probe.names
         self.authors = self.names.Authors(job.probe.settings["roots"], opened)
         self.ran: "dict[tuple[str, int, int], tuple[Any, dict[str, Any]]]" = {}
         """Code and its globals, by the importing module, the line there, and the code's id."""
@@ -28,7 +28,7 @@ class Observer:
         self.ended: "dict[str, int]" = {}
         """By module, how many had begun to load when it began, and when it ended."""
         self.is_on = True
-        self.inputs = job.part("own_inputs").OwnInputs(tracer)
+        self.inputs = job.probe.own_inputs.OwnInputs(tracer)
         self.watch_statements()
         self.watch_calls()
 
@@ -38,21 +38,31 @@ class Observer:
     def watch_calls(self) -> None:
         tracer, ran, author_of, common = self.tracer, self.ran, self.authors.of, self.names.COMMON
 
-        def note(frame: "Any", event: str, argument: object) -> None:
-            owner = tracer.stack()[-1]
-            scope, code = frame.f_globals, frame.f_code
-            if owner.name and author_of(scope) == common:
-                if code.co_name == "<module>" and scope.get("__name__") == owner.name:
-                    sys.settrace(None)  # Its calls are many, and concern no stand-in.
-                return
-            if self.is_on and not code.co_filename.startswith("<frozen importlib"):
-                ran[owner.name, self.line_of(owner, frame), id(code)] = (code, scope)
+        def noting_for(owner: "Any") -> "Any":
+            """A large library makes millions of calls, so nearly all must end at the first test."""
+            settled: "dict[int, Any]" = {}
+
+            def note(frame: "Any", event: str, argument: object) -> None:
+                code = frame.f_code
+                if id(code) in settled or not self.is_on:
+                    return
+                scope, line = frame.f_globals, 0
+                if owner.name and author_of(scope) == common:
+                    if code.co_name == "<module>" and scope.get("__name__") == owner.name:
+                        sys.settrace(None)  # Its calls are many, and concern no stand-in.
+                elif not code.co_filename.startswith("<frozen importlib"):
+                    line = self.line_of(owner, frame)
+                    ran[owner.name, line, id(code)] = (code, scope)
+                if not line:  # Else it may run again, for another line.
+                    settled[id(code)] = code
+
+            return note
 
         def begin(*arguments: "Any") -> "Any":
             running = plain_begin(*arguments)
             self.began.setdefault(running.name, len(self.began))
             running.was_tracing = sys.gettrace()
-            sys.settrace(note if self.is_on else None)
+            sys.settrace(noting_for(running) if self.is_on else None)
             return running
 
         def end(running: "Any", *arguments: "Any") -> None:
@@ -62,8 +72,9 @@ class Observer:
 
         plain_begin, plain_end = tracer.begin, tracer.end
         tracer.begin, tracer.end = begin, end
-        __import__("threading").settrace(note)
-        sys.settrace(note)
+        of_the_work = noting_for(tracer.stack()[0])
+        __import__("threading").settrace(of_the_work)
+        sys.settrace(of_the_work)
 
     def line_of(self, owner: "Any", frame: "Any") -> int:
         """The line that the importing module is at, where its lines can be told apart."""
@@ -116,7 +127,7 @@ class Observer:
                 self.taken.add((owner.name, self.line_of(owner, sys._getframe()), source, each))
 
     def report(self, roots: "list[tuple[str, Any]]") -> "dict[str, Any]":
-        walk = self.job.part("reach").Walk(self.names, self.authors)
+        walk = self.job.probe.reach.Walk(self.names, self.authors)
         for role, value in roots:
             walk.start_at(role, value)
         at_import: "dict[str, set[tuple[int, str, str, str]]]" = {}

@@ -39,7 +39,7 @@ def main(probe: "Any") -> None:
     # As in a trial worker, it comes before the hooks, which must see who calls them.
     inspector = None
     if settings["inspection"]:
-        inspector = getattr(probe, "experiment/inspector").Inspector(probe, tracer)
+        inspector = probe.inspector.Inspector(probe, tracer)
     probe.hooks.install(probe, tracer)
     probe.hooks.as_builtin("__importweight__", lambda line: tracer.mark(line, _getframe(1)))
     if inspector and settings["inspection"]["is_parent"]:
@@ -62,9 +62,9 @@ def main(probe: "Any") -> None:
         tracer.finish()
         probe.lazy.describe(stream, probe.tracer.namespace)
         if settings["lean"]:
-            getattr(probe, "experiment/replayed").look_for_stand_ins(probe, stream)
+            probe.replayed.tell_of_waking(stream)
         elif _uses_lean_workers():
-            getattr(probe, "experiment/replayed").offer_lean_worker(stream, settings)
+            probe.replayed.offer_lean_worker(stream, settings)
         if inspector:
             inspector.report()
         _import_as_parent(stream, settings["parent_imports"])

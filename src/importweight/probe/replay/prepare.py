@@ -19,7 +19,7 @@ def main(probe: "Any") -> None:
     for name in ("stream", "system", "tracer", "hooks", "watch", "lazy", "substitutes", "replay"):
         probe.code(name)
     for name in _INSPECTION if probe.settings["inspection"] else ():
-        probe.code("experiment/" + name)
+        probe.code(name)
     for index, job in enumerate(probe.settings["substitutes"]):
         try:
             code = instrument(job)

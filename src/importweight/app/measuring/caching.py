@@ -6,7 +6,7 @@ from collections.abc import Mapping
 from dataclasses import replace
 
 from importweight import __version__
-from importweight.app.scripts import ChosenScript
+from importweight.app.measuring.scripts import ChosenScript
 from importweight.capture.process.system import system
 from importweight.config.interpreter import find_interpreter
 from importweight.storage.cache import FOLDER, Slot

@@ -20,16 +20,13 @@ class Inspector:
     def __init__(self, probe: "Any", tracer: "Any") -> None:
         self.probe, self.tracer = probe, tracer
         self.orders: "dict[str, Any]" = probe.settings["inspection"]
-        self.state = self.part("state").StateProbe(self, tracer)
+        self.state = self.probe.state.StateProbe(self, tracer)
         self.observer = None
         if self.orders["observe"]:
-            self.observer = self.part("observer").Observer(self, tracer, opened="")
+            self.observer = self.probe.observer.Observer(self, tracer, opened="")
         if self.orders["watch"]:
             self.state.watch(**self.orders["watch"])
             self.watch_statements()
-
-    def part(self, name: str) -> "Any":
-        return getattr(self.probe, "experiment/" + name)
 
     def watch_statements(self) -> None:
         """A watched statement counts as a module of its own, with the user's code that it runs."""
@@ -59,7 +56,7 @@ class Inspector:
             self.state.look()  # A set-up is stopped in the middle of a statement.
             found["watched"] = self.state.report_watch()
         elif self.orders["describe"]:
-            self.part("state").import_all(self.orders["standard_modules"])
+            self.probe.state.import_all(self.orders["standard_modules"])
             found["state"] = self.state.describe()
             self.add_late_modules(found["state"])
         if self.observer:
@@ -72,7 +69,7 @@ class Inspector:
     def add_late_modules(self, state: "dict[str, Any]") -> None:
         """What was held is described first, since loading these may repair a loss in it."""
         held = set(sys.modules)
-        self.part("state").import_all(self.orders["late_modules"])
+        self.probe.state.import_all(self.orders["late_modules"])
         late = set(sys.modules) - held
         if not late:
             return
@@ -86,13 +83,13 @@ class Inspector:
 
     def classes_in_pickles(self) -> "list[tuple[str, str, str, int, str]]":
         """A pickle that some script wrote may ask `__main__` for any class that it holds."""
-        members = self.part("names").members_of(sys.modules.get(_SCRIPT))
+        members = self.probe.names.members_of(sys.modules.get(_SCRIPT))
         classes = [name for name, value in members.items() if issubclass(type(value), type)]
         return [(_SCRIPT, name, "", 0, BY_PICKLE) for name in classes]
 
     def roots(self) -> "list[tuple[str, Any]]":
         """A module of the user's that is named alone stands for all that it holds."""
-        names, found = self.part("names"), []
+        names, found = self.probe.names, []
         for module, name in self.orders["roots"]:
             members = names.members_of(sys.modules.get(module))
             if name:

@@ -4,7 +4,7 @@ import os
 from dataclasses import dataclass, replace
 from pathlib import Path
 
-from importweight.app.options import Options
+from importweight.app.measuring.options import Options
 from importweight.config.quantities import parse_size
 from importweight.config.request import DEFAULT_TIMEOUT, Request, names_launcher
 from importweight.config.settings import Settings, SettingsFile, find_settings

@@ -8,17 +8,17 @@ from pathlib import Path
 
 from msgspec.structs import replace as replace_fields
 
-from importweight.app.caching import find_slot
-from importweight.app.checkouts import require_own_code
-from importweight.app.measuring import measure_anew
-from importweight.app.scripts import ChosenScript
+from importweight.app.measuring.caching import find_slot
+from importweight.app.measuring.scripts import ChosenScript
+from importweight.app.measuring.traces import measure_anew
+from importweight.app.revisions.checkouts import require_own_code
 from importweight.config.interpreter import find_interpreter
 from importweight.config.relocation import Relocation
 from importweight.config.request import Request, find_repository
 from importweight.config.settings import Settings, find_settings
 from importweight.model.errors import NoSuchScript, UsageError
 from importweight.model.trace import Trace
-from importweight.probe.watch import TOO_MANY_PATHS
+from importweight.probe.tracing.watch import TOO_MANY_PATHS
 from importweight.render.progress import show_note
 from importweight.storage.cache import recall
 from importweight.storage.dependencies import is_same_elsewhere

@@ -5,9 +5,9 @@ from collections.abc import Mapping
 
 from msgspec.structs import replace
 
-from importweight.app.caching import find_slot
-from importweight.app.outdated_lean import tell_of_outdated_lean
-from importweight.app.scripts import ChosenScript
+from importweight.app.measuring.caching import find_slot
+from importweight.app.measuring.outdated_lean import tell_of_outdated_lean
+from importweight.app.measuring.scripts import ChosenScript
 from importweight.model.trace import Trace
 from importweight.render.progress import show_output, watching
 from importweight.storage.cache import Slot, recall, remember

@@ -55,7 +55,7 @@ def _entries(named: "list[tuple[str, str]]") -> "list[Any]":
     return found
 
 
-def look_for_stand_ins(probe: "Any", stream: "Any") -> None:
+def tell_of_waking(stream: "Any") -> None:
     """Say why, if this lean worker has woken."""
     skipper = sys.modules["lean_workers"].this_worker.get("skipper")
     if skipper and skipper.is_awake:

@@ -2,8 +2,8 @@
 
 from dataclasses import replace
 
-from importweight.app.measuring import measure_script
-from importweight.app.scripts import ChosenScript
+from importweight.app.measuring.scripts import ChosenScript
+from importweight.app.measuring.traces import measure_script
 from importweight.capture.other_copies import find_in_other_checkout, find_installed_copy
 from importweight.model.errors import UsageError
 from importweight.model.trace import Module, Trace

@@ -3,7 +3,7 @@
 from dataclasses import replace
 from pathlib import Path
 
-from importweight.app.scripts import ChosenScript
+from importweight.app.measuring.scripts import ChosenScript
 from importweight.budget.baseline import weight_of
 from importweight.budget.judge import steadying_variables
 from importweight.model.baseline import Earlier
@@ -36,7 +36,7 @@ def committed_weight(
     script: ChosenScript, today: Trace, metric: Metric, base: str | None
 ) -> Earlier:
     """At `base`. Without one, HEAD stands in for the record that the baseline lacks."""
-    from importweight.app.revisions import find_base
+    from importweight.app.revisions.at_revision import find_base
 
     if base is None:
         return _at_head(script, today, metric)
@@ -48,7 +48,7 @@ def committed_weight(
 
 def _at_head(script: ChosenScript, today: Trace, metric: Metric) -> Earlier:
     """Trouble with HEAD is no error, or it would block the very commit that mends it."""
-    from importweight.app.revisions import repository_of
+    from importweight.app.revisions.at_revision import repository_of
 
     repository, choice = repository_of(script), ""
     try:
@@ -76,7 +76,7 @@ def _at_head(script: ChosenScript, today: Trace, metric: Metric) -> Earlier:
 def _at(
     revision: Revision, script: ChosenScript, today: Trace, metric: Metric, may_recall: bool = False
 ) -> Earlier:
-    from importweight.app.revisions import measure_base
+    from importweight.app.revisions.at_revision import measure_base
 
     trace = measure_base(script, today, revision, steadying_variables(metric), may_recall)
     if trace.failure is None:

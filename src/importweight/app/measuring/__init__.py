@@ -1,0 +1,1 @@
+"""What every use case does first: choose a script, and get its Trace."""

@@ -1,0 +1,1 @@
+"""Measure another revision or copy of a project, to compare with this one."""

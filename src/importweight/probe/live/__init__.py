@@ -1,0 +1,1 @@
+"""Watch a real job and its workers."""

@@ -1,0 +1,1 @@
+"""Start as a spawned worker does, without its job."""

@@ -1,0 +1,1 @@
+"""Find what a worker's code names, and describe what it holds."""

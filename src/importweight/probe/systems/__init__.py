@@ -1,0 +1,1 @@
+"""Read a process's own memory, threads and libraries on each system."""

@@ -1,0 +1,1 @@
+"""Follow a worker's imports, and what they depend on."""
