@@ -9,7 +9,7 @@ import pytest
 from support.budgets import HEAVY, LIGHT, ROOMY, WORK, check, make_venv, write_job
 from support.projects import Project, heavy
 
-from importweight.app import caching
+from importweight.app.measuring import caching
 from importweight.storage.cache import FOLDER
 
 OPTIONAL = "try:\n    import {}\nexcept ImportError:\n    pass\n"
