@@ -47,7 +47,7 @@ from importweight.plan.lean_estimate import with_lean_outlook
 from importweight.plan.planner import MIN_SAVING, Planner, Rules
 from importweight.review.what_if import find_needed
 
-_CATALOGUE = (
+_DETECTORS = (
     large_payload,
     unpicklable,
     device_tensor,
@@ -161,7 +161,7 @@ def _worker_in_local_style(savings: Savings, planner: Planner) -> Cost | None:
 def _find(evidence: Evidence) -> tuple[Finding, ...]:
     """The most severe first."""
     job = evidence.trace.job
-    found = [with_new_default(each, job) for rule in _CATALOGUE for each in rule.find(evidence)]
+    found = [with_new_default(each, job) for rule in _DETECTORS for each in rule.find(evidence)]
     if job:
         # What was read from the job's output gives way to an error that was measured.
         measured = {each.code for each in found if each.severity == "error"}
