@@ -270,6 +270,8 @@ def test_ctrl_c_prints_what_is_known(job):
         env=clean_environment(SIGN=str(sign)),
         stdout=subprocess.PIPE,
         text=True,
+        # A test run in the background ignores the signal, and would pass that on.
+        preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL),
     ) as process:
         wait_until(sign.with_name("sign2").exists)
         process.send_signal(signal.SIGINT)
