@@ -371,7 +371,8 @@ def place_of(process: "Any") -> "tuple[str, int]":
     target = getattr(process, "_target", None)
     arguments = getattr(process, "_args", None) or [getattr(target, "inq", None)]
     # A pool adds workers from other lines and threads. They all get its one task queue.
-    queue = arguments[0] if hasattr(type(arguments[0]), "put") else process
+    is_queue = "_reader" in getattr(arguments[0], "__dict__", ())
+    queue = arguments[0] if is_queue else process
     if queue in _pools:
         return _pools[queue]
     function, stack, size = "", [], 0

@@ -25,6 +25,8 @@ class HeldPlace:
         # Starting a process makes it drop its arguments, so keep a copy from before.
         self.template = _copy(process)
         self.processes: "list[Any]" = []
+        self.preparation: "dict[str, Any]" = {}
+        """The first worker's script, folder and path. The parent may have moved on, or ended."""
 
     def is_alive(self) -> bool:
         return any(each._popen and each.is_alive() for each in self.processes)
@@ -49,6 +51,9 @@ class Places:
     def pending(self) -> "list[HeldPlace]":
         places = list(self.known.values())
         return [place for place in places if not self.job.has("released-" + place.name)]
+
+    def named(self, name: str) -> HeldPlace:
+        return next(place for place in list(self.known.values()) if place.name == name)
 
     def wait_for_trials(self) -> None:
         for place in self.pending():
@@ -114,8 +119,7 @@ class Places:
         while True:
             number += 1
             ticket = job.read(f"start-{os.getpid()}-{number}")
-            (place,) = [each for each in list(self.known.values()) if each.name == ticket["place"]]
-            process = _copy(place.template)
+            process = _copy(self.named(ticket["place"]).template)
             self.local.ticket = dict(ticket, began=time.time(), runs=job.runtime.what_runs(process))
             try:
                 self.trial_workers.append(process._Popen(process))
@@ -131,6 +135,10 @@ class Places:
             plain(data, pipe)
             plain(process, pipe)
             return
+        place = self.named(ticket["place"])
+        place.preparation = place.preparation or data
+        if "number" not in ticket:
+            data = dict(place.preparation, importweight_trial=ticket)
         try:
             parcel = self.job.runtime.Parcel(reduction, process, shares=True)
         except Exception:

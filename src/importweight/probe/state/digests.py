@@ -133,6 +133,14 @@ def _state_in_c(value: "Any", kind: "Any") -> "list[Any]":
         return [hash(sys.modules["_random"].Random.getstate(value))]
     if "itertools" in homes and kind.__name__ == "count":
         return [repr(value)]
+    if kind.__name__ == "generator":
+        return [value.gi_frame.f_lasti, dict(value.gi_frame.f_locals)] if value.gi_frame else []
+    if "itertools" in homes:  # Such an iterator holds another, whose length tells its place.
+        return list(__import__("gc").get_referents(value))
+    if kind.__module__ == "builtins" and hasattr(kind, "__length_hint__"):
+        return [value.__length_hint__()]
+    if "_queue" in homes:
+        return [value.qsize()]
     if "array" in homes:
         return [value.tobytes()]
     if any(home.startswith("numpy.random") for home in homes):

@@ -116,6 +116,7 @@ READERS: "dict[str, tuple[str, Any]]" = {
     "sys.argv": ("sys", lambda sys: sys.argv),
     "the import hooks": ("sys", lambda sys: [_finders(sys), len(sys.path_hooks)]),
     "the encoding of its output": ("sys", _streams),
+    "the garbage collector": ("sys", lambda _: __import__("gc").isenabled()),
     "the recursion limit": ("sys", lambda sys: sys.getrecursionlimit()),
     "the limit on digits": ("sys", lambda sys: sys.get_int_max_str_digits()),
     "the rounding of tiny numbers": ("sys", lambda _: _SMALLEST_NUMBER[0] * 1.0 > 0),

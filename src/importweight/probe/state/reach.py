@@ -289,6 +289,8 @@ class Walk:
         value, part = members.get(name), f"{members.get('__name__')}.{name}"
         if value is None:
             return
+        if self.names.is_standard(members):  # It may have been imported under another name.
+            self.own_words.add(str(members.get("__name__")).partition(".")[0])
         # `package.part` is there only if someone imports it, unless the package does on demand.
         if sys.modules.get(part) is value and "__getattr__" not in members:
             self.expected.add(part)
