@@ -30,6 +30,10 @@ TRAIN = """
 """
 SUM = "return float(HELD[0][index::997].sum()), HELD[0].flags.f_contiguous, type(HELD[0]).__name__"
 IS_MAPPED = "return HELD[0].base is not None and not HELD[0].flags.owndata and type(getattr(HELD[0].base, 'base', None)).__name__ == 'mmap'"
+AS_NATIVE_CODE_SEES = (
+    "read = ctypes.CDLL('ucrtbase' if os.name == 'nt' else None).getenv; read.restype = ctypes.c_char_p; "
+    "value = read(b'OPENBLAS_NUM_THREADS'); return value and value.decode()"
+)
 NUMBERS = "numpy.arange(4 << 20, dtype='float64')"  # 32 MiB
 MAPPED = "numpy.load('rows.npy', mmap_mode='r')"
 
@@ -141,7 +145,8 @@ def test_a_worker_gets_its_share_of_threads_and_the_parent_keeps_all(project):
     assert report["groups"][0]["windows_thread_bytes"] == (
         8 * 35 << 20 if sys.platform == "linux" else 0
     )
-    change_work(project, work, "return os.environ.get('OPENBLAS_NUM_THREADS')")
+    # A program that the worker starts first, as `platform` does, must not end the cure.
+    change_work(project, work, f"os.system('exit'); import ctypes; {AS_NATIVE_CODE_SEES}")
     cpus = len(os.sched_getaffinity(0)) if sys.platform == "linux" else os.cpu_count()
     for variables, expected in [
         ({}, [[str(max(cpus // 2, 1))] * 2, None]),

@@ -1,14 +1,14 @@
 """Programs that were written to break `lean`. Each trial compares only two results."""
 
 import pytest
-from lean.traps import corners, effects, everyday, hidden, loaders, wakes, workers
+from lean.traps import corners, effects, everyday, hidden, loaders, unreadable, wakes, workers
 from support.lean_programs import JOB
 
 pytestmark = pytest.mark.slow
 
 PROGRAMS = [
     pytest.param(program, id=name)
-    for theme in (corners, effects, everyday, hidden, loaders, wakes, workers)
+    for theme in (corners, effects, everyday, hidden, loaders, unreadable, wakes, workers)
     for name, program in theme.PROGRAMS.items()
 ]
 

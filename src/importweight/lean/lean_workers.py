@@ -9,6 +9,9 @@ In a process that starts workers, it patches:
 - `reduction.dump` of multiprocessing, multiprocess and billiard, which sends a new
   worker its work.
 
+In a worker with fewer threads, an audit hook notices when another program is started,
+which is to have all of its own.
+
 In a worker that skips imports, it patches:
 - `builtins.__import__`, which answers a listed import with a stand-in;
 - `builtins.__build_class__`, so that a class whose base is a stand-in waits too;
@@ -55,6 +58,8 @@ _LARGE_ARRAY = 4 << 20
 _LARGE_MEMMAP = 256 << 20
 _MOST_ARRAYS = 100
 _CHUNK = 1 << 20
+_STARTS_A_PROGRAM = ("subprocess.Popen", "os.system", "os.posix_spawn", "os.spawn")
+_LOADS_A_LIBRARY = ("import", "ctypes.dlopen")
 _Module = type(sys)
 _said: "set[str]" = set()
 
@@ -77,13 +82,16 @@ def _is_library(file: str) -> bool:
     return is_installed or file.startswith((_STANDARD, "<"))
 
 
+def _is_standard(file: str) -> bool:
+    return file.startswith(_STANDARD) and "-packages" not in file
+
+
 def sent_name(module: str, name: str) -> str:
     """How the choices name a class or function. Empty for one that every job sends."""
     if module in ("__main__", SCRIPT):
         return "__main__." + name
     file = _members(sys.modules.get(module)).get("__file__") or _STANDARD
-    is_standard = file.startswith(_STANDARD) and "-packages" not in file
-    if is_standard or module.partition(".")[0] in ("torch", "numpy", *FAMILIES):
+    if _is_standard(file) or module.partition(".")[0] in ("torch", "numpy", *FAMILIES):
         return ""
     return module + "." + name
 
@@ -256,6 +264,9 @@ class WorkerGroup:
             package, distribution, version = row.split()
             if _has_other_version(package, distribution, version):
                 return distribution + " is no longer version " + version
+        for package in self.tried.get("missing", "").split():
+            if _is_installed(package):  # Skipped code would now import it.
+                return package + " has been installed"
         for row in rows(self.tried.get("files", "")):
             module = row.split()[0]
             path = script_path if module == "__main__" else _source_of(module)
@@ -263,6 +274,12 @@ class WorkerGroup:
             if change:
                 return change.format(os.path.basename(path) or module)
         return ""
+
+
+def _is_installed(package: str) -> bool:
+    spec = __import__("importlib.machinery").machinery.PathFinder.find_spec(package)
+    # A mere folder, such as one of logs, has no location.
+    return bool(spec and spec.has_location and not _is_standard(spec.origin))
 
 
 def _has_other_version(package: str, distribution: str, version: str) -> bool:
@@ -693,12 +710,32 @@ def obey(orders: "dict[str, Any]") -> None:
     this_worker["orders"] = orders
     # The other pools follow OpenMP's variable, so a user who set it has set them all.
     if orders.get("threads") and THREAD_VARIABLES[0] not in os.environ:
-        for name in THREAD_VARIABLES:
-            os.environ.setdefault(name, str(orders["threads"]))
+        _limit_threads(orders["threads"])
     if orders.get("skip"):
         skipper = this_worker["skipper"] = Skipper(orders)
         skipper.install()
         watch_tasks(skipper.check_task)
+
+
+def _limit_threads(count: int) -> None:
+    """Native libraries see these variables. `os.environ` and other programs do not."""
+    # Before Python 3.9, Windows removes a variable only in the second way.
+    unset = getattr(os, "unsetenv", lambda name: os.putenv(name, ""))
+    is_set = False
+
+    def follow(event: str, _: "Any") -> None:
+        nonlocal is_set
+        if event in (_STARTS_A_PROGRAM if is_set else _LOADS_A_LIBRARY):
+            is_set = not is_set
+            for name in set(THREAD_VARIABLES).difference(os.environ):
+                if is_set:
+                    os.putenv(name, str(count))
+                else:
+                    unset(name)
+
+    follow("import", ())
+    if hasattr(sys, "addaudithook"):
+        sys.addaudithook(follow)
 
 
 def _open(handle: "Any", mode: str) -> "Any":

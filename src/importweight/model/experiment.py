@@ -95,6 +95,10 @@ class State(Struct, frozen=True):
     """The modules that the worker lacked, and loaded only to describe them."""
     unmade: dict[str, str] = {}
     """For a name that a descriptor makes when it is first read, and for that one, its key."""
+    unread: dict[str, set[int]] = {}
+    """For a key, the ids of the objects in it that could change without changing its digest."""
+    at_exit: dict[str, set[str]] = {}
+    """For a module whose import left code to run at exit, the modules that this code names."""
 
     def digest(self, key: str) -> int | None:
         return self.digests.get(self.homes.get(key, key))

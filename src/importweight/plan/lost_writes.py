@@ -6,10 +6,10 @@ Each write is judged by who made it, and where. This is the one place that decid
 from collections.abc import Collection, Iterator
 from dataclasses import dataclass
 
-from importweight.lean.lean_workers import THREAD_VARIABLES
 from importweight.model.experiment import Global, ImportKey, Observation, State, Watch, Watched
 from importweight.model.trace import SCRIPT
 from importweight.plan.cuts import Keep, Selection, Selector
+from importweight.probe.state.process_state import WARNING_FILTERS
 
 # Everyone registers things in these and in the standard library, so a write there counts only if
 # the work reads it.
@@ -112,8 +112,8 @@ class WriteJudge:
 
     def _could_matter(self, key: str, lean: State) -> bool:
         module, _, name = key.partition(":")
-        if key.startswith(_ENVIRONMENT) and name[1:] in THREAD_VARIABLES:
-            return False  # A lean worker sets these itself.
+        if name == WARNING_FILTERS:  # Nearly every library adds some.
+            return "catch_warnings" in self.observation.own_words
         if key.startswith(_ENVIRONMENT):
             # A worker inherits what the parent's imports set, so this is rare, and mostly a PATH.
             asks_by_text = not self.observation.own_words.isdisjoint(("environ", "getenv"))
@@ -206,7 +206,41 @@ class WriteJudge:
                     (module, node), f"{describe_key(key)} would differ if it were made later"
                 )
 
-    def native_plugins(self) -> Iterator[Keep]:
+    def unseen_effects(self) -> list[Keep]:
+        """What no comparison of state can show is judged by what the skipped code names."""
+        return [*self._native_plugins(), *self._users_of_unread(), *self._exit_handlers()]
+
+    def _users_of_unread(self) -> Iterator[Keep]:
+        """Code that names an object which cannot be read, such as a database, may change it."""
+        unread, homes = self.plain.unread, self.plain.homes
+        of_the_work = set().union(*(ids for key, ids in unread.items() if key in self.reads))
+        shared = {key for key, ids in unread.items() if not ids.isdisjoint(of_the_work)}
+        # An attribute of a class is reached through the class, or through any of its objects.
+        by_class: dict[str, str] = {}
+        for key in sorted(shared):
+            module, _, path = key.partition(":")
+            if "." in path:
+                by_class[module] = by_class[path.partition(".")[0]] = key
+        for user in sorted(self.skipped):
+            for use in self.observation.at_import.get(user, ()):
+                named = f"{use.module}:{use.name}"
+                if homes.get(named, named) in shared:
+                    key = named
+                elif not (key := by_class.get(use.name) or by_class.get(use.module, "")):
+                    continue
+                yield Keep((user,), f"it uses {describe_key(key)}, which cannot be compared")
+                break
+
+    def _exit_handlers(self) -> Iterator[Keep]:
+        """A library may tidy up after itself. Anything more may concern what the work has made."""
+        for importer in sorted(self.skipped.intersection(self.plain.at_exit)):
+            for module in self.plain.at_exit[importer].intersection(self.graph.modules):
+                is_held = module not in self.skipped and not self._is_shared(module)
+                is_anothers = is_held and package_of(module) != package_of(importer)
+                if is_anothers or self.graph.is_own(module):
+                    yield Keep((importer,), "it leaves code to run as the worker ends")
+
+    def _native_plugins(self) -> Iterator[Keep]:
         """An unused import may register itself in native code, where no comparison looks."""
         modules = {use.module for use in self.observation.used}
         used = {package_of(module) for module in modules if not self._is_shared(module)}

@@ -68,6 +68,8 @@ class TriedWorkers:
     unsafe: frozenset[str] = frozenset()
     """The names through which edited work could come to something that is skipped."""
     versions: tuple[Distribution, ...] = ()
+    missing: frozenset[str] = frozenset()
+    """The packages that a plain worker looked for, and did not find."""
 
     def orders(self) -> dict[str, object]:
         """What lean_workers.py would tell such a worker. A trial so proves what is written."""
@@ -94,6 +96,7 @@ class TriedWorkers:
                 "load": _rows(loads),
                 "unloaded": _wrapped(outermost),
                 "versions": _rows(f"{d.package} {d.name} {d.version}" for d in self.versions),
+                "missing": _wrapped(self.missing),
                 "unsafe": _wrapped(self.unsafe),
                 "files": _rows(
                     _file_row(m, self.files[m], self.unsafe) for m in sorted(self.files)

@@ -136,7 +136,7 @@ class EditTrial:
         edited = replace(self.edited, findings=replace(findings, state=state))
         selector, selection = self._as_selection(findings.modules)
         judge = WriteJudge(selector, selection, plain_state, findings.modules)
-        if not (judge.suspects(state) or any(judge.native_plugins())):
+        if not (judge.suspects(state) or judge.unseen_effects()):
             return  # No results are compared here, so nothing else needs a second plain worker.
         lost = Comparison(self._plain, self._run_plain).lost_state(judge, edited)
         for keep in lost.keeps:

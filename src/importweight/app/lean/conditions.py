@@ -1,6 +1,7 @@
 """What must stay as it is for a trial's cuts to hold. lean_workers.py checks it at each start."""
 
 import ast
+import sys
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, replace
@@ -54,7 +55,13 @@ def with_conditions(workers: TriedWorkers, proof: Proof) -> TriedWorkers:
             files[module] = replace(files[module], parents=held[module].parents)
     versions = tuple(installed[package] for package in sorted(libraries))
     unsafe = _unsafe_names(workers, proof, held.values())
-    return replace(workers, files=files, versions=versions, unsafe=unsafe)
+    return replace(workers, files=files, versions=versions, unsafe=unsafe, missing=_missing(graph))
+
+
+def _missing(graph: NeedGraph) -> frozenset[str]:
+    """A skipped module may do more once a library that it can do without is installed."""
+    packages = {name for name in graph.trace.misses if name.isidentifier()}
+    return frozenset(packages - graph.modules.keys() - sys.stdlib_module_names)
 
 
 def _by_module(functions: Iterable[OwnCode]) -> dict[str, set[int]]:

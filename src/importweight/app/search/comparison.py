@@ -66,8 +66,8 @@ class Comparison:
     def lost_state(self, judge: WriteJudge, lighter: WorkerRun) -> LostState:
         state = lighter.findings.state
         assert state is not None
-        if plugins := list(judge.native_plugins()):
-            return LostState(plugins)
+        if unseen := judge.unseen_effects():
+            return LostState(list(dict.fromkeys(unseen)))
         suspects = [key for key in judge.suspects(state) if key not in self._harmless_keys]
         late = judge.changed_by_waking(lighter.findings.woken_state)
         late = [key for key in late if key not in self._harmless_keys and key not in suspects]

@@ -15,7 +15,15 @@ if TYPE_CHECKING:
     from typing import Any
 
 _LOKY = ("loky.backend.spawn", "joblib.externals.loky.backend.spawn")
-_WORKER_PARTS = ("conversation", "trial_worker", "digests", "names", "process_state", "state")
+_WORKER_PARTS = (
+    "conversation",
+    "trial_worker",
+    "names",
+    "state",
+    "process_state",
+    "digests",
+    "objects_in_c",
+)
 _SHARED_PARTS = ("system", "tracer", "hooks", "lazy", "watch", "contents")
 
 

@@ -20,21 +20,35 @@ _CONTAINERS = frozenset((dict, list, tuple, set, frozenset))
 _Reference = sys.modules["_weakref"].ref
 _MOST_ITEMS, _DEEPEST = 500000, 40
 _MOST_PARTS, _DEEPEST_PART = 32, 4
-# Their objects hold whatever happens to be alive, every logger, or a way to another process.
-_UNSTEADY = ("weakref", "_weakrefset", "logging", "threading", "multiprocessing", "importlib")
+# Their objects hold every logger, or a way to another thread or process.
+_UNSTEADY = ("logging", "threading", "multiprocessing", "importlib")
+_WEAK_TABLES = ("weakref", "_weakrefset")
+_CONSTANTS = (str, bytes, int, float)
+# How deep to look, and at how many objects, by whose value it is.
+_EFFORT = {"own": (6, 50000), "library": (3, 1000), "common": (3, 1000), "result": (50, 1000000)}
 
 
 class Digester:
-    """Opens at most `budget` objects, and leaves out the entries for `absent` modules.
+    """Opens a limited number of objects, and leaves out the entries for `absent` modules.
 
     Numbers, texts and plain containers cost neither budget nor depth, so that a change deep in a
     library's settings, or at the end of a long table, still shows.
     """
 
-    def __init__(self, budget: int, absent: "Any" = None, loggers: bool = True) -> None:
-        self.budget, self.absent, self.loggers = budget, absent, loggers
+    def __init__(self, in_c: "Any", author: str, absent: "Any" = ()) -> None:
+        self.in_c, self.is_own = in_c, author == "own"
+        self.depth, self.budget = _EFFORT[author]
+        # The user's code may go through its tables, so every entry counts there.
+        self.absent: "Any" = None if self.is_own else absent
+        # torch sets the levels of its loggers anew whenever one of its parts loads.
+        self.loggers = author != "common"
         self.items_left = _MOST_ITEMS
         self.open: "set[int]" = set()
+        self.unread: "list[Any]" = []
+        """The objects that could change without changing the number."""
+
+    def of_whole(self, value: "Any") -> int:
+        return self.of(value, self.depth)
 
     def of(self, value: "Any", depth: int) -> int:
         kind = type(value)
@@ -52,7 +66,11 @@ class Digester:
         if kind not in _CONTAINERS:
             depth, self.budget = depth - 1, self.budget - 1
         is_spent = depth < 0 or (self.budget < 0 and kind not in _CONTAINERS)
-        if is_spent or id(value) in self.open or len(self.open) > _DEEPEST or _is_namespace(value):
+        if id(value) in self.open or _is_namespace(value):
+            return hash(label)
+        if is_spent or len(self.open) > _DEEPEST:
+            if kind is not _Function:
+                self.unread.append(value)
             return hash(label)
         self.open.add(id(value))
         contents = self.of_contents(value, kind, depth)
@@ -62,6 +80,8 @@ class Digester:
     def of_contents(self, value: "Any", kind: "Any", depth: int) -> object:
         array = None if kind in _CONTAINERS else array_bytes(value, _LARGEST_ARRAY)
         if array is not None:
+            if _length_of(value) > _LARGEST_ARRAY:
+                self.unread.append(value)
             return array
         base: "Any"
         if issubclass(kind, (dict, _Proxy)):
@@ -69,18 +89,20 @@ class Digester:
             pairs = list(base.items(value))
             if self.absent is not None:
                 pairs = [pair for pair in pairs if not self.is_absent(pair[0])]
-            if not self.has_room_for(pairs):
+            if not self.has_room_for(pairs, value):
                 return len(pairs)
             # The order does not count, since imports fill tables in any order.
             return frozenset([(self.of(key, depth), self.of(item, depth)) for key, item in pairs])
         parts = self.parts(value, kind)
-        if not self.has_room_for(parts):
+        if not self.has_room_for(parts, value):
             return len(parts)
         digests = [self.of(part, depth) for part in parts]
         return tuple(sorted(digests) if issubclass(kind, (set, frozenset)) else digests)
 
-    def has_room_for(self, items: "list[Any]") -> bool:
+    def has_room_for(self, items: "list[Any]", owner: "Any") -> bool:
         self.items_left -= len(items)
+        if self.items_left < 0:
+            self.unread.append(owner)
         return self.items_left >= 0
 
     def is_absent(self, key: "Any") -> bool:
@@ -103,6 +125,8 @@ class Digester:
         if kind is _Function:
             cells = map(_cell_value, value.__closure__ or ())
             return [value.__defaults__, value.__kwdefaults__, _without_labels(value), *cells]
+        if kind is _Method and _is_written_for_the_job(value.__func__):
+            return [value.__func__, value.__self__]
         if kind is _Method or kind is staticmethod or kind is classmethod:
             return [value.__func__]
         if kind is property:
@@ -110,11 +134,16 @@ class Digester:
         package = str(kind.__module__).partition(".")[0]
         if package == "logging" and self.loggers and hasattr(kind, "isEnabledFor"):
             return [vars(value).get(name) for name in ("level", "disabled", "propagate")]
-        if package in _UNSTEADY or kind is type(
-            os.environ
-        ):  # Its variables have keys of their own.
+        is_environment = kind is type(os.environ)  # Its variables have keys of their own.
+        if package in _UNSTEADY or is_environment:
             return []
-        return _contents(value, kind)
+        if package in _WEAK_TABLES:  # They hold whatever happens to be alive.
+            self.unread.append(value)
+            return []
+        if not self.in_c.has_fields(kind):
+            return _attributes(value, kind)
+        self.unread += self.in_c.unreadable(value, kind, self.is_own)
+        return _attributes(value, kind) + list(self.in_c.contents(value, kind))
 
 
 def _is_namespace(value: "Any") -> bool:
@@ -122,30 +151,12 @@ def _is_namespace(value: "Any") -> bool:
     return value is sys.modules or (type(value) is dict and "__builtins__" in value)
 
 
-def _state_in_c(value: "Any", kind: "Any") -> "list[Any]":
-    """What a generator, a counter, a context variable or a thread's own options hold."""
-    homes = {str(each.__module__) for each in kind.__mro__}
-    if "_contextvars" in homes:
-        return [value.get(None)] if kind.__name__ == "ContextVar" else []
-    if "_thread" in homes and hasattr(value, "__dict__"):
-        return [value.__dict__]
-    if "_random" in homes and kind.__name__ != "SystemRandom":
-        return [hash(sys.modules["_random"].Random.getstate(value))]
-    if "itertools" in homes and kind.__name__ == "count":
-        return [repr(value)]
-    if kind.__name__ == "generator":
-        return [value.gi_frame.f_lasti, dict(value.gi_frame.f_locals)] if value.gi_frame else []
-    if "itertools" in homes:  # Such an iterator holds another, whose length tells its place.
-        return list(__import__("gc").get_referents(value))
-    if kind.__module__ == "builtins" and hasattr(kind, "__length_hint__"):
-        return [value.__length_hint__()]
-    if "_queue" in homes:
-        return [value.qsize()]
-    if "array" in homes:
-        return [value.tobytes()]
-    if any(home.startswith("numpy.random") for home in homes):
-        return [value.__reduce__()[1:]]
-    return []
+def _is_written_for_the_job(function: "Any") -> bool:
+    """Not the standard library's, such as `random.choice`, whose objects have keys of their own."""
+    if type(function) is not _Function:
+        return False
+    file = function.__code__.co_filename
+    return not file.startswith(_STANDARD) or "-packages" in file
 
 
 def labels_on(function: "Any") -> "dict[str, str]":
@@ -153,8 +164,8 @@ def labels_on(function: "Any") -> "dict[str, str]":
 
     The function never reads them, so they are compared by themselves, each under its own name.
     """
-    attributes, file = function.__dict__, function.__code__.co_filename
-    if not (attributes and file.startswith(_STANDARD) and "-packages" not in file):
+    attributes = function.__dict__
+    if not attributes or _is_written_for_the_job(function):
         return {}
     # A wrapper has taken over the attributes of a function from elsewhere.
     texts = () if "__wrapped__" in attributes else attributes.items()
@@ -167,32 +178,29 @@ def _without_labels(function: "Any") -> "dict[str, Any]":
 
 
 def _code_label(function: "Any") -> str:
-    """A wrapper takes the name of what it wraps, but its code is its own.
+    """A wrapper takes the name of what it wraps, and code can be swapped, so the code counts.
 
     No line number is in it, since an edit that `fix` tries moves the lines below.
     """
     code = function.__code__
-    body = (code.co_code, code.co_names) if code.co_name == "<lambda>" else ""
+    constants = [each for each in code.co_consts if type(each) in _CONSTANTS]
+    body = hash((code.co_code, code.co_names, *constants))
     return f"{function.__qualname__} {code.co_name} {function.__globals__.get('__name__')} {body}"
 
 
-def _contents(value: "Any", kind: "Any") -> "list[Any]":
-    if kind.__module__ in ("decimal", "pathlib", "re") or kind in (bytearray,):
+def _attributes(value: "Any", kind: "Any") -> "list[Any]":
+    if str(kind.__module__).startswith("pathlib"):  # A path fills its attributes as it is used.
         return [repr(value)]
-    if kind.__name__ == "deque":
-        return [list(value)]
     found = []
     for name in ("__dict__", *[n for each in kind.__mro__ for n in _slots(each)]):
         try:
             found.append(object.__getattribute__(value, name))
         except (AttributeError, TypeError):
             continue
-    if kind.__name__ == "partial":
-        found += [value.func, value.args, value.keywords]
     if found and type(found[0]) is dict:  # An attribute is as near as an item is.
         pairs = sorted(found.pop(0).items(), key=lambda pair: str(pair[0]))
         found += [each for pair in pairs for each in pair]
-    return found + _state_in_c(value, kind)
+    return found
 
 
 def _slots(kind: "Any") -> "list[str]":
@@ -225,6 +233,10 @@ def array_bytes(value: "Any", most: int) -> "bytes | None":
     return None
 
 
+def _length_of(array: "Any") -> int:
+    return int(array.numel() if _is_of(array, "torch", "Tensor") else array.size)
+
+
 def _is_of(value: "Any", module: str, name: str) -> bool:
     loaded = sys.modules.get(module)
     return loaded is not None and issubclass(type(value), vars(loaded).get(name, ()))
@@ -238,7 +250,8 @@ def describe_result(worker: "Any", message: "Any") -> "dict[str, Any]":
         return {"parts": [hash(last_line)], "is_empty": False, "error": failure[1]}
     parts = _split(worker.kind.value_of(message), _DEEPEST_PART)
     is_empty = all(part is None or type(part) is _Shape for part in parts)
-    return {"parts": [_of_all(part) for part in parts], "is_empty": is_empty, "error": ""}
+    digests = [_of_all(part, worker.probe.objects_in_c) for part in parts]
+    return {"parts": digests, "is_empty": is_empty, "error": ""}
 
 
 class _Shape(str):
@@ -259,7 +272,7 @@ def _split(value: "Any", depth: int) -> "list[Any]":
     return [shape, *[p for item in items[:_MOST_PARTS] for p in _split(item, depth - 1)], *rest]
 
 
-def _of_all(value: "Any") -> int:
+def _of_all(value: "Any", in_c: "Any") -> int:
     """All of a value, as pickle would carry it."""
     io, pickle = __import__("io"), __import__("pickle")
 
@@ -278,4 +291,4 @@ def _of_all(value: "Any") -> int:
             return hash(buffer.getvalue())
         except Exception:
             continue
-    return Digester(1000000).of(value, 50)
+    return Digester(in_c, "result").of_whole(value)

@@ -8,13 +8,17 @@ if TYPE_CHECKING:
     from typing import Any
 
 ABSENT = object()
+WARNING_FILTERS = "the filters of warnings"
 _MADE_BY_CYTHON = ("generator", "coroutine", "async_generator")
 _calls: "dict[str, list[Any]]" = {"codecs": [], "abstract classes": []}
+exit_handlers: "list[tuple[str, Any]]" = []
+"""Each with the module that was being imported."""
 
 
-def watch_registering() -> None:
-    """These two registries cannot be read back, so note what goes into them."""
+def watch_registering(tracer: "Any") -> None:
+    """These registries cannot be read back, so note what goes into them."""
     import abc
+    import atexit
     import codecs
 
     def note_codec(name: str) -> None:
@@ -32,6 +36,11 @@ def watch_registering() -> None:
             _calls["abstract classes"].append((base, subclass))
         return plain_register(base, subclass)
 
+    def at_exit(handler: "Any", *args: "Any", **kwargs: "Any") -> "Any":
+        exit_handlers.append((tracer.stack()[-1].name, handler))
+        return plain_at_exit(handler, *args, **kwargs)
+
+    plain_at_exit, vars(atexit)["register"] = atexit.register, at_exit
     note_codec("register")
     note_codec("register_error")
     plain_register = abc.ABCMeta.register
@@ -59,9 +68,17 @@ def _signal_handlers(signal: "Any") -> "Any":
 
 
 def _fatal_warnings(warnings: "Any") -> "Any":
-    """Only a filter that turns a warning into an exception can change a result."""
-    fatal = [row for row in warnings.filters if row[0] == "error"]
-    return {(row[2], repr(row[1]), repr(row[3])): 1 for row in fatal}
+    """The filters that turn a warning into an exception, and those that overrule them."""
+    rows, found = list(warnings.filters), {}
+    for at, (action, message, category, module, _) in enumerate(rows):
+        fatal = [row[2] for row in rows[at:] if row[0] == "error"]
+        if any(issubclass(category, each) or issubclass(each, category) for each in fatal):
+            found[category, repr(message), repr(module)] = action
+    return found
+
+
+def _warning_filters(warnings: "Any") -> "Any":
+    return {(row[2], repr(row[1]), repr(row[3])): row[0] for row in reversed(warnings.filters)}
 
 
 def _finders(_: "Any") -> "Any":
@@ -125,6 +142,7 @@ READERS: "dict[str, tuple[str, Any]]" = {
     "a signal handler": ("_signal", _signal_handlers),
     "a resource limit": ("resource", _limits),
     "the warnings that are errors": ("warnings", _fatal_warnings),
+    WARNING_FILTERS: ("warnings", _warning_filters),
     "the root logger": (
         "logging",
         lambda m: [m.root.level, m.root.manager.disable, m.root.handlers],

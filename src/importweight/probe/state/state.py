@@ -21,35 +21,31 @@ _MACHINERY = (
     *("multiprocessing", "multiprocess", "billiard", "concurrent", "sitecustomize", "lean_workers"),
 )
 _IMMUTABLE = frozenset((int, float, bool, complex, str, bytes, type(None), _Function, type))
-# How deep to look, and at how many objects, by whose module it is.
-_EFFORT = {"own": (6, 50000), "library": (3, 1000), "common": (3, 1000)}
 
 
 class StateProbe:
     def __init__(self, job: "Any", tracer: "Any") -> None:
         self.tracer, self.names = tracer, job.probe.names
         self.process, self.digests = job.probe.process_state, job.probe.digests
-        self.caches = job.probe.caches
+        self.caches, self.in_c = job.probe.caches, job.probe.objects_in_c
         self.authors = self.names.Authors(job.probe.settings["roots"])
         self.seconds = 0.0  # Spent in watching.
-        self.process.watch_registering()
+        self.process.watch_registering(tracer)
 
-    def digest(self, value: "Any", author: str, absent: "Any" = ()) -> int:
-        depth, budget = _EFFORT[author]
-        if author == self.names.OWN:
-            absent = None  # The user's code may go through its tables, so every entry counts.
+    def digest(self, value: "Any", author: str, absent: "Any" = ()) -> "tuple[int, list[Any]]":
+        """Also the objects in it that could change without changing that number."""
+        digester = self.digests.Digester(self.in_c, author, absent)
         try:
-            # torch sets the levels of its loggers anew whenever one of its parts loads.
-            digester = self.digests.Digester(budget, absent, loggers=author != self.names.COMMON)
-            return int(digester.of(value, depth))
+            return digester.of_whole(value), digester.unread
         except Exception:
-            return 0
+            return 0, [value]
 
     def describe(self, only_own: bool = False) -> "dict[str, Any]":
         """`homes` gives, for an object that several modules hold, the key of the first."""
         found: "dict[str, Any]" = {"digests": {}, "homes": {}, "stand_ins": []}
-        found["unmade"] = {}
-        known: "dict[int, tuple[str, int, Any]]" = {}
+        found.update(unmade={}, unread={}, at_exit=self.named_at_exit())
+        known: "dict[int, tuple[str, Any]]" = {}
+        alive = []  # So that no id is given out twice.
         for name, module in list(sys.modules.items()):
             members = self.names.members_of(module)
             if members.get("__name__") != name or name.partition(".")[0] in _MACHINERY:
@@ -65,8 +61,11 @@ class StateProbe:
                 if kind.__name__ == "StandIn" and kind.__module__ == "lean_workers":
                     found["stand_ins"].append(key)
                 elif kind in _IMMUTABLE or author == self.names.OWN or id(value) not in known:
-                    digest = found["digests"][key] = self.digest(value, author)
-                    known.setdefault(id(value), (key, digest, value))
+                    found["digests"][key], unread = self.digest(value, author)
+                    known.setdefault(id(value), (key, value))
+                    if unread:
+                        found["unread"][key] = list(map(id, unread))
+                        alive.append(unread)
                 else:
                     found["homes"][key] = known[id(value)][0]
         for name in [] if only_own else self.names_in_process():
@@ -74,6 +73,22 @@ class StateProbe:
             if setting is not None:
                 found["digests"][":" + name] = setting
         return found
+
+    def named_at_exit(self) -> "dict[str, list[str]]":
+        """By the import that asked for it, the modules of what is to run as the process ends."""
+        found: "dict[str, list[str]]" = {}
+        for importer, handler in self.process.exit_handlers:
+            function = getattr(handler, "__func__", getattr(handler, "func", handler))
+            if type(function) is _Function:
+                uses = self.names.loose_uses(function.__code__.co_names, function.__globals__)
+                named = [function, *[use.members[use.name] for use in uses]]
+                found.setdefault(importer, []).extend(map(self.module_of, named))
+        return found
+
+    def module_of(self, value: "Any") -> str:
+        is_definition = type(value) is _Function or issubclass(type(value), type)
+        owner = value if is_definition else type(value)
+        return str(self.names.members_of(value).get("__name__") or owner.__module__)
 
     def names_in_process(self) -> "list[str]":
         return [*self.process.READERS, *["$" + name for name in os.environ], *self.labels()]
@@ -105,7 +120,7 @@ class StateProbe:
         value, author = self.value_of(key)
         if value is self.process.ABSENT:
             return None
-        return self.digest(value, author, absent)
+        return self.digest(value, author, absent)[0]
 
     def watch(self, keys: "list[str]", also: "list[str]", skipped: "dict[str, str]") -> None:
         """Note which of the `skipped` modules change each of the `keys`.
