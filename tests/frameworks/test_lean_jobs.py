@@ -162,9 +162,12 @@ def test_the_stateful_loader_of_torchdata(job):
     torchdata.keeps_the_promise(screen)
 
 
-def test_ultralytics_is_at_its_floor(job):
+def test_ultralytics_is_at_its_floor_and_its_validation_loader_counts(job):
     yolo = job("with_ultralytics.py")
-    screen = yolo.lean()
+    screen = yolo.lean("--limit", "1800MiB")
     assert "nothing more can be saved" in screen.text
-    assert screen.text.count("Next:") == 0
-    assert yolo.train()["workers"] == pytest.approx([screen.sizes[0]], rel=0.03)
+    assert "The parent and 4 workers" in screen.text
+    yolo.set_count(screen.next_step, "workers")
+    outcome = yolo.train()
+    assert outcome["workers"] == pytest.approx([screen.sizes[0]] * 3, rel=0.03)
+    assert outcome["parent"] + sum(outcome["workers"]) < 1800

@@ -248,6 +248,43 @@ def test_a_job_that_fails_is_incomplete(project):
     assert (report["complete"], report["results"], report["start_method"]) == (False, None, "spawn")
 
 
+LOADERS = """
+    import multiprocessing, torch
+    from torch.utils.data import DataLoader
+
+    class Endless(DataLoader):
+        def __iter__(self):
+            self.iterator = super().__iter__()
+            yield from self.iterator
+
+    class Slow(list):
+        def __iter__(self):
+            __import__("time").sleep(0.3)
+            return super().__iter__()
+
+    if __name__ == "__main__":
+        multiprocessing.set_start_method("spawn")
+        train = Endless([1.0, 2.0], num_workers=1)
+        validate = Endless([3.0, 4.0], sampler=Slow([0, 1]), num_workers=2)
+        for batch in train:
+            {step}
+"""
+
+
+@pytest.mark.slow
+def test_a_loader_that_starts_late_is_counted_beside_one_that_keeps_its_workers(project):
+    report = lean(project.write(train=LOADERS.format(step="torch.nn.Linear(1, 1)(batch)")))
+    assert [group["count"] for group in report["groups"]] == [1, 2]
+    assert report["projection"]["before"]["workers"] == 3
+    assert not report["may_have_more_groups"]
+
+
+@pytest.mark.slow
+def test_a_job_that_fails_before_it_trains_may_have_more_workers(project):
+    screen = project.write(train=LOADERS.format(step="raise KeyError")).run("lean", *JOB).flat
+    assert "any workers that it starts later were neither tried nor counted" in screen
+
+
 def test_work_that_cannot_be_pickled_fails_at_once(job):
     report = lean(job(train=TRAIN.replace("Pool(1)", "Pool(1, lambda: 0)")), status=3)
     assert [each["code"] for each in report["diagnoses"]] == ["unpicklable"]

@@ -81,6 +81,8 @@ class Observation(Struct, frozen=True):
     """The user's functions that the work can reach."""
     import_code: dict[str, list[OwnCode]] = {}
     """Those that ran, by the module that was being imported."""
+    unread_attributes: dict[str, set[str]] = {}
+    """The attributes of classes in `State.unread`, by the imports whose code has such a name."""
     opens_files: set[str] = set()
     lists_folders: set[str] = set()
     """Like `opens_files`, the user's modules that did so as they were imported."""

@@ -136,6 +136,8 @@ class LeanReport(Struct, frozen=True, kw_only=True):
     skipped: tuple[SkippedImport, ...] = ()
     kept: tuple[KeptImport, ...] = ()
     groups: tuple[LeanGroup, ...] = ()
+    may_have_more_groups: bool = False
+    """True if the job failed or was stopped between these and its first training step."""
     projection: LeanProjection | None = None
     fewer_workers: tuple[CountEdit, ...] = ()
     """If the job does not fit, the settings with which it would."""

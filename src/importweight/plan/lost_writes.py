@@ -215,21 +215,16 @@ class WriteJudge:
         unread, homes = self.plain.unread, self.plain.homes
         of_the_work = set().union(*(ids for key, ids in unread.items() if key in self.reads))
         shared = {key for key, ids in unread.items() if not ids.isdisjoint(of_the_work)}
-        # An attribute of a class is reached through the class, or through any of its objects.
-        by_class: dict[str, str] = {}
-        for key in sorted(shared):
-            module, _, path = key.partition(":")
-            if "." in path:
-                by_class[module] = by_class[path.partition(".")[0]] = key
         for user in sorted(self.skipped):
-            for use in self.observation.at_import.get(user, ()):
-                named = f"{use.module}:{use.name}"
-                if homes.get(named, named) in shared:
-                    key = named
-                elif not (key := by_class.get(use.name) or by_class.get(use.module, "")):
-                    continue
-                yield Keep((user,), f"it uses {describe_key(key)}, which cannot be compared")
-                break
+            uses = self.observation.at_import.get(user, ())
+            named = [f"{use.module}:{use.name}" for use in uses]
+            # Any class may have an attribute of that name, so it must use that package too.
+            packages = {package_of(use.module) for use in uses}
+            for key in sorted(self.observation.unread_attributes.get(user, ())):
+                if package_of(key.partition(":")[0]) in packages:
+                    named.append(key)
+            if found := next((key for key in named if homes.get(key, key) in shared), None):
+                yield Keep((user,), f"it uses {describe_key(found)}, which cannot be compared")
 
     def _exit_handlers(self) -> Iterator[Keep]:
         """A library may tidy up after itself. Anything more may concern what the work has made."""

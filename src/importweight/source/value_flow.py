@@ -70,6 +70,13 @@ def factor(value: ast.expr) -> int:
     return max(found, default=1)
 
 
+def is_always_multiplied(value: ast.expr) -> bool:
+    """False for `n if is_training else n * 2`."""
+    if isinstance(value, ast.IfExp):
+        return factor(value.body) > 1 and factor(value.orelse) > 1
+    return factor(value) > 1
+
+
 def number(value: ast.expr | None) -> int | None:
     return value.value if isinstance(value, ast.Constant) and type(value.value) is int else None
 

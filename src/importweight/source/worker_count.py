@@ -54,6 +54,7 @@ class CountSetting:
     """True if a worker runs that line as it imports the file."""
     factor: int = 1
     """Some code on the way multiplies it by this."""
+    is_always_multiplied: bool = False
 
 
 @dataclass(frozen=True)
@@ -79,7 +80,8 @@ def find_count_setting(
             search = _OwnSearch(count, callers, trail.signatures, surroundings)
             at = (caller.source.file, caller.line)
             found = search.find(trail.names) or trail.unset(*at)
-            return found and replace(found, factor=trail.factor)
+            always = trail.is_always_multiplied
+            return found and replace(found, factor=trail.factor, is_always_multiplied=always)
         trail.follow(caller, callee)
         callee = caller.function()
     return None
@@ -109,7 +111,7 @@ class _Trail:
 
     def __init__(self, names: list[str], signatures: flow.Signatures) -> None:
         self.names, self.signatures = names, signatures
-        self.factor = 1
+        self.factor, self.is_always_multiplied = 1, False
         self.only_name = names[0] if len(names) == 1 else ""
         """The latest name that was the only source of the one before it."""
 
@@ -137,6 +139,7 @@ class _Trail:
             found = [each for each in handovers if each.name == name and flow.sources(each.value)]
             sources = list(dict.fromkeys(s for each in found for s in flow.sources(each.value)))
             self.factor = max([self.factor, *(flow.factor(each.value) for each in found)])
+            self.is_always_multiplied |= any(flow.is_always_multiplied(e.value) for e in found)
             names += [each for each in sources if each not in names]
             # A parameter may keep what it was given, whatever else is assigned to it.
             if not found or name in sources or name in given:

@@ -25,8 +25,9 @@ def as_on_a_gpu(trainer):
 
 
 def finish(trainer):
+    batches = list(trainer.test_loader)
     scale.weigh()
-    scale.report(trainer.loss.sum().item())
+    scale.report([trainer.loss.sum().item(), len(batches)])
     raise SystemExit  # Validating and saving would take longer than all the rest.
 
 
@@ -37,4 +38,4 @@ if __name__ == "__main__":
     model = YOLO("yolo11n.yaml")
     model.add_callback("on_pretrain_routine_start", as_on_a_gpu)
     model.add_callback("on_train_epoch_end", finish)
-    model.train(data="data.yaml", epochs=1, imgsz=64, batch=2, workers=1, plots=False, device="cpu")
+    model.train(data="data.yaml", epochs=1, imgsz=64, batch=2, workers=2, plots=False, device="cpu")

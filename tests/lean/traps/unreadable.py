@@ -58,6 +58,17 @@ PROGRAMS = {
         "import host\nhost.READERS['tif'] = Base\n",
         "sorted(host.READERS)",
     ),
+    "a class notes its subclasses in a weak table": plugin(
+        """
+        import weakref
+        class Reader:
+            known = weakref.WeakValueDictionary()
+            def __init_subclass__(cls):
+                cls.known[cls.__name__] = cls
+        """,
+        "import host\nclass Tiff(host.Reader):\n    pass\n",
+        "sorted(host.Reader.known)",
+    ),
     "a library changes settings that a cache holds": plugin(
         """
         import functools

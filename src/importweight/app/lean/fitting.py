@@ -56,6 +56,8 @@ def fewer_workers(
     if project_job(trial, groups, is_lean=is_lean).verdict == "fits":
         return ()
     dials = [_Dial(trial, *pair) for pair in zip(trial.places, groups, strict=True)]
+    for at, dial in enumerate(dials):
+        dial.allow_for_factor(trial, later=dials[at + 1 :])
     for most in reversed(range(max(dial.value for dial in dials))):
         fewer = [dial.group_with(most) for dial in dials]
         if project_job(trial, fewer, is_lean=is_lean).verdict == "fits":
@@ -68,14 +70,20 @@ class _Dial:
     """The setting that decides the number of one group's workers."""
 
     def __init__(self, trial: JobTrial, tried: TriedPlace, group: LeanGroup) -> None:
-        assert trial.machine is not None
         self.tried, self.group, self.kind = tried, group, kinds.kind_named(group.kind)
         self.setting = _find_setting(trial, tried, self.kind.count_argument)
         written = self.setting.value if self.setting else None
         self.value = min(written or group.count, group.count)
         self.workers_each = -(-group.count // self.value)
-        if self.setting and group.count >= trial.machine.cpus:
-            # A limit to the number of CPUs may have hidden that the library multiplies it.
+
+    def allow_for_factor(self, trial: JobTrial, later: Sequence["_Dial"]) -> None:
+        """A limit to the number of CPUs may have hidden that the library multiplies the setting."""
+        assert trial.machine is not None
+        if not self.setting or self.group.count < trial.machine.cpus:
+            return
+        # Where one of two branches multiplies it, as for validation, only one group takes that.
+        is_shared = any(each.setting == self.setting for each in later)
+        if self.setting.is_always_multiplied or not is_shared:
             self.workers_each = max(self.workers_each, self.setting.factor)
 
     def lowered(self, most: int) -> int:

@@ -64,6 +64,7 @@ def report_of(trial: JobTrial) -> LeanReport:
         ),
         fewer_workers=fewer_workers(trial, groups, is_lean=is_worth_writing),
         is_worth_writing=is_worth_writing,
+        may_have_more_groups=trial.may_have_more,
     )
 
 

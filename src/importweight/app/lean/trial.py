@@ -45,7 +45,8 @@ class JobTrial:
     """Set if the job ended, or had to be ended, before the trial was through."""
     worker_error: str | None = None
     """The traceback of a plain worker that failed. It is empty if the worker just died."""
-    came_to_training: bool = False
+    may_have_more: bool = False
+    """True if it failed or was stopped after a trial, and before its first training step."""
     was_interrupted: bool = False
     output: str = ""
     files: ChangedFiles = field(default_factory=ChangedFiles)
@@ -79,7 +80,6 @@ def try_job(
         trial.was_interrupted = True
     trial.machine, trial.output, trial.files = job.machine, job.output, job.processes.files
     trial.executable = job.received(messages.Greeting)[0].executable
-    trial.came_to_training = bool(job.received(messages.Training))
     others = job.received(messages.Other)
     trial.others = list(dict.fromkeys([*trial.others, *(each.runs for each in others)]))
     trial.ranks = max(trial.ranks, job.ranks())
@@ -109,10 +109,12 @@ def _try_places(
         job.watcher.progress("Letting the job go on to its first training step")
         try:
             place = job.next_place(_patience(trial, place, tried))
-        except JobEnded:
-            if trial.places:
-                return  # What was tried holds, whatever became of the job afterwards.
-            raise
+        except JobEnded as error:
+            if not trial.places:
+                raise
+            # What was tried holds, whatever became of the job afterwards.
+            trial.may_have_more = error.ending.reason != "exited" or bool(error.ending.status)
+            return
 
 
 def _try_place(trial: JobTrial, job: HeldJob, place: Place) -> TriedPlace | None:

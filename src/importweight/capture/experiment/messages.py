@@ -80,12 +80,8 @@ class Other(Message, frozen=True):
     is_rank: bool
 
 
-class Training(Message, frozen=True):
-    """The job was about to train."""
-
-
 class Stopped(Message, frozen=True):
-    """After that, its loaders have all started."""
+    """The job was about to train, and all its loaders have now started."""
 
 
 class Alive(Message, frozen=True):
@@ -118,7 +114,7 @@ class Forked(Message, frozen=True):
     """A trial worker comes from a fork server that has imported the script."""
 
 
-_Any = Greeting | Place | Started | Payload | Other | Training | Stopped
+_Any = Greeting | Place | Started | Payload | Other | Stopped
 _FromWorker = Alive | Finished | Threw | Broken | Rank | Forked
 
 

@@ -60,6 +60,11 @@ class Places:
         places = list(self.known.values())
         return [place for place in places if not self.job.has("released-" + place.name)]
 
+    def has_announced(self, loader: int) -> bool:
+        """A place gets its first process only after the supervisor has been told of it."""
+        known: "list[Any]" = list(self.known.items())
+        return any(key[1] == loader and place.processes for key, place in known)
+
     def named(self, name: str) -> HeldPlace:
         return next(place for place in list(self.known.values()) if place.name == name)
 
@@ -103,7 +108,6 @@ class Places:
             __import__("atexit").register(self.wait_for_trials)
         self.starter = _thread.get_ident()
         original = getattr(sys.modules.get("multiprocessing.process"), "ORIGINAL_DIR", None)
-        is_ours = job.probe.training.is_stopping()  # Then we start it, and not the job.
         file = getattr(main, "__file__", None)
         job.send(
             "place",
@@ -115,12 +119,20 @@ class Places:
             main_module=getattr(getattr(main, "__spec__", None), "name", ""),
             arguments=[str(each) for each in sys.argv[1:]],
             search_path=[entry for entry in sys.path if isinstance(entry, str)],
-            alive=[] if is_ours else [p.name for p in self.known.values() if p.is_alive()],
+            alive=self.still_alive(),
             has_loaders=job.probe.user_modules.may_make_a_loader(job.live),
             **details,
         )
         if method == "fork":  # Forked workers share the parent's imports, so the trial ends here.
             job.live.hold()
+
+    def still_alive(self) -> "list[str]":
+        """The places whose workers are there beside those of a new one."""
+        training = self.job.probe.training
+        known: "list[Any]" = list(self.known.items())
+        if training.is_stopping():  # We start the new one now. The job would, after an epoch.
+            return [place.name for key, place in known if training.keeps_its_workers(key[1])]
+        return [place.name for _, place in known if place.is_alive()]
 
     def serve(self) -> None:
         job, number = self.job, 0

@@ -32,6 +32,16 @@ def made_at(loader: "Any") -> "list[object]":
     return _loaders.made[id(loader)][2] if id(loader) in _loaders.made else []
 
 
+def keeps_its_workers(number: "Any") -> bool:
+    """A loader that holds its own iterator does so between epochs, as that of ultralytics does."""
+    for reference, each, _ in list(_loaders.made.values()):
+        if each == number:
+            iterator = sys.modules["torch.utils.data.dataloader"]._BaseDataLoaderIter
+            held = getattr(reference(), "__dict__", {}).values()
+            return any(isinstance(value, iterator) for value in held)
+    return False
+
+
 def is_stopping() -> bool:
     return _loaders.is_stopping
 
@@ -47,21 +57,25 @@ def stop(job: "Any") -> None:
     if _loaders.is_stopping or (job.member and job.member.makes_results):
         return
     _loaders.is_stopping = True
-    job.send("training")
-    iterators = []  # An iterator that is dropped ends its workers.
+    iterators: "list[Any]" = []  # An iterator that is dropped ends its workers.
     for reference, number, _ in list(_loaders.made.values()):
         loader = reference()
-        is_tried = any(key[1] == number for key in job.places.known)
-        if getattr(loader, "num_workers", 0) and not is_tried:
+        if getattr(loader, "num_workers", 0) and not job.places.has_announced(number):
             # Some loaders wait for their workers as they start, so each has a thread.
             threading = __import__("threading")
-            thread = threading.Thread(target=lambda each=loader: iterators.append(iter(each)))
-            before = len(job.places.known)
+            thread = threading.Thread(target=_start_workers, args=(loader, iterators))
             thread.start()
-            while thread.is_alive() and len(job.places.known) == before:
+            while thread.is_alive() and not job.places.has_announced(number):
                 thread.join(0.02)
     job.send("stopped")
     job.live.hold()
+
+
+def _start_workers(loader: "Any", iterators: "list[Any]") -> None:
+    iterators.append(iter(loader))
+    # An `__iter__` that is a generator, as in ultralytics, does nothing until a batch is asked for.
+    if type(iterators[-1]).__name__ == "generator":
+        next(iterators[-1], None)
 
 
 def _patch_loaders(module: "Any", job: "Any") -> None:

@@ -217,7 +217,8 @@ class TrialWorker:
             self.job.probe.state.import_all(self.ticket["standard_modules"])
             found["state"] = self.state.describe()
         if self.observer:
-            found["observation"] = self.observer.report(self.roots + self.variables_in_use())
+            roots = self.roots + self.variables_in_use()
+            found["observation"] = self.observer.report(roots, found.get("state", {}))
         if self.skipper and self.ticket["describe"] and not self.skipper.is_awake:
             found.update(self.try_waking())
         return found

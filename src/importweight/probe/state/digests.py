@@ -69,12 +69,15 @@ class Digester:
         if id(value) in self.open or _is_namespace(value):
             return hash(label)
         if is_spent or len(self.open) > _DEEPEST:
-            if kind is not _Function:
+            if not _is_standard(str(_home_of(kind).get("__file__", _STANDARD[0]))):
                 self.unread.append(value)
             return hash(label)
         self.open.add(id(value))
+        unread_before = len(self.unread)
         contents = self.of_contents(value, kind, depth)
         self.open.discard(id(value))
+        if kind is _Function and not _is_written_for_the_job(value):
+            del self.unread[unread_before:]  # Such as the caches of `typing`.
         return hash((label, contents))
 
     def of_contents(self, value: "Any", kind: "Any", depth: int) -> object:
@@ -153,10 +156,16 @@ def _is_namespace(value: "Any") -> bool:
 
 def _is_written_for_the_job(function: "Any") -> bool:
     """Not the standard library's, such as `random.choice`, whose objects have keys of their own."""
-    if type(function) is not _Function:
-        return False
-    file = function.__code__.co_filename
-    return not file.startswith(_STANDARD) or "-packages" in file
+    return type(function) is _Function and not _is_standard(function.__code__.co_filename)
+
+
+def _is_standard(file: str) -> bool:
+    return file.startswith(_STANDARD) and "-packages" not in file
+
+
+def _home_of(kind: "Any") -> "dict[str, Any]":
+    module = sys.modules.get(str(kind.__module__))
+    return (_members(module) or {}) if issubclass(type(module), _Module) else {}
 
 
 def labels_on(function: "Any") -> "dict[str, str]":

@@ -60,7 +60,8 @@ class Inspector:
             found["state"] = self.state.describe()
             self.add_late_modules(found["state"])
         if self.observer:
-            observation = found["observation"] = self.observer.report(self.roots())
+            observation = self.observer.report(self.roots(), found.get("state", {}))
+            found["observation"] = observation
             if observation["unpickles"]:
                 observation["used"] += self.classes_in_pickles()
         with open(os.path.join(self.probe.directory, "findings"), "wb") as file:

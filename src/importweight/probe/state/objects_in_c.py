@@ -44,6 +44,8 @@ def _whole_contents(value: "Any", kind: "Any") -> "list[Any] | None":
         return [getattr(value, "__dict__", None)]
     if kind.__name__ == "ContextVar":
         return [value.get(None)]
+    if issubclass(kind, BaseException):
+        return [value.args]
     if kind.__name__ == "partial":
         return [value.func, value.args, value.keywords]
     if kind.__name__ == "deque" or kind is bytearray or "array" in homes:
@@ -53,11 +55,19 @@ def _whole_contents(value: "Any", kind: "Any") -> "list[Any] | None":
         return [hash(sys.modules["_random"].Random.getstate(value))] if is_seeded else []
     if any(home.startswith("numpy.random") for home in homes):
         return [value.__reduce__()[1:]]
-    # What is hashed by its value cannot change, and spells that value out.
-    if kind.__hash__ not in (None, object.__hash__) and type(kind.__repr__) is not _Function:
+    if _cannot_change(value, kind) and type(kind.__repr__) is not _Function:
         text = repr(value)
         return [] if " at 0x" in text else [text]
     return None
+
+
+def _cannot_change(value: "Any", kind: "Any") -> bool:
+    """Such an object is hashed by its value, or is its own copy."""
+    if kind.__hash__ not in (None, object.__hash__):
+        return True
+    copy = getattr(kind, "__copy__", None)
+    is_in_c = type(copy) is type(list.copy) and kind.__module__ != "itertools"  # Those warn.
+    return bool(is_in_c and copy and copy(value) is value)
 
 
 def _position(value: "Any", kind: "Any") -> "list[Any]":

@@ -126,7 +126,7 @@ class Observer:
             elif self.authors.of(members) != self.names.COMMON:
                 self.taken.add((owner.name, self.line_of(owner, sys._getframe()), source, each))
 
-    def report(self, roots: "list[tuple[str, Any]]") -> "dict[str, Any]":
+    def report(self, roots: "list[tuple[str, Any]]", state: "dict[str, Any]") -> "dict[str, Any]":
         walk = self.job.probe.reach.Walk(self.names, self.authors)
         for role, value in roots:
             walk.start_at(role, value)
@@ -144,6 +144,7 @@ class Observer:
         walk.finish()
         return {
             "at_import": {owner: sorted(uses) for owner, uses in at_import.items()},
+            "unread_attributes": self.naming(state.get("unread", ())),
             "standard": [name for name in list(sys.modules) if self.is_standard(name)],
             "import_code": self.own_functions(),
             "opens_files": sorted(self.inputs.opens),
@@ -152,6 +153,17 @@ class Observer:
             "skippable": sorted(self.skippable.items()),
             **walk.report(),
         }
+
+    def naming(self, keys: "list[str]") -> "dict[str, list[str]]":
+        """Those of the keys that are a class's attribute, by the imports whose code names that."""
+        by_word: "dict[str, list[str]]" = {}
+        for key in keys:
+            by_word.setdefault(key.partition(":")[2].partition(".")[2], []).append(key)
+        found: "dict[str, list[str]]" = {}
+        for (owner, _, _), (code, _) in list(self.ran.items()):
+            for word in filter(by_word.__contains__, code.co_names):
+                found.setdefault(owner, []).extend(by_word[word])
+        return found
 
     def own_functions(self) -> "dict[str, list[tuple[str, int]]]":
         """The module and line of each function of the user's that ran, by the importing module."""

@@ -42,10 +42,9 @@ class StateProbe:
 
     def describe(self, only_own: bool = False) -> "dict[str, Any]":
         """`homes` gives, for an object that several modules hold, the key of the first."""
-        found: "dict[str, Any]" = {"digests": {}, "homes": {}, "stand_ins": []}
-        found.update(unmade={}, unread={}, at_exit=self.named_at_exit())
+        found: "dict[str, Any]" = {"digests": {}, "homes": {}, "stand_ins": [], "unmade": {}}
         known: "dict[int, tuple[str, Any]]" = {}
-        alive = []  # So that no id is given out twice.
+        unread: "dict[str, list[Any]]" = {}
         for name, module in list(sys.modules.items()):
             members = self.names.members_of(module)
             if members.get("__name__") != name or name.partition(".")[0] in _MACHINERY:
@@ -61,18 +60,18 @@ class StateProbe:
                 if kind.__name__ == "StandIn" and kind.__module__ == "lean_workers":
                     found["stand_ins"].append(key)
                 elif kind in _IMMUTABLE or author == self.names.OWN or id(value) not in known:
-                    found["digests"][key], unread = self.digest(value, author)
+                    found["digests"][key], objects = self.digest(value, author)
                     known.setdefault(id(value), (key, value))
-                    if unread:
-                        found["unread"][key] = list(map(id, unread))
-                        alive.append(unread)
+                    if objects and author != self.names.COMMON:
+                        unread[key] = objects
                 else:
                     found["homes"][key] = known[id(value)][0]
         for name in [] if only_own else self.names_in_process():
             setting = self.read(":" + name)
             if setting is not None:
                 found["digests"][":" + name] = setting
-        return found
+        ids = {key: list(map(id, objects)) for key, objects in unread.items()}
+        return dict(found, unread=ids, at_exit=self.named_at_exit())
 
     def named_at_exit(self) -> "dict[str, list[str]]":
         """By the import that asked for it, the modules of what is to run as the process ends."""

@@ -103,6 +103,11 @@ def _whole_job(report: LeanReport, projection: LeanProjection) -> Iterator[Block
         fit += f" Before, {before.max_workers or 'none'} could."
     yield Sentence(f"{need}. {limit} {fit}", "good" if now.verdict == "fits" else "bad")
     yield Sentence(_starting(report))
+    if report.may_have_more_groups:
+        yield Sentence(
+            "The job did not come to a training step, so any workers that it starts later "
+            "were neither tried nor counted."
+        )
 
 
 def _starting(report: LeanReport) -> str:
