@@ -95,13 +95,12 @@ def test_like_refusals_are_listed_once(project):
     assert "importweight lean" in text
 
 
-def test_the_report_tells_what_the_local_style_would_add(project):
+def test_only_fix_tells_what_the_local_style_would_add(project):
     task = "import big\ndef work(): pass\ndef plot(): big.size()"
     script = f"import multiprocessing as mp\nfrom task import work\nif __name__ == '__main__':\n    {POOL}"
-    assert (
-        "`fix --style local` could reach"
-        in project.write(big=BIG, task=task, train=script).run("train.py").flat
-    )
+    project.write(big=BIG, task=task, train=script)
+    assert "`fix --style local` could reach" in project.run("fix", "train.py").flat
+    assert project.report()["plan"]["local_worker"] is None
 
 
 def trial(project, *flags):

@@ -89,7 +89,8 @@ def make_report(
     """`verified` is what a worker was measured to cost after the planner's edits."""
     graph, trace = savings.graph, savings.graph.trace
     metric = choose_metric(trace, question.metric)
-    is_script_unused = planner is None and not workers_import_script(trace)
+    is_for_fix = planner is not None
+    is_script_unused = not (is_for_fix or workers_import_script(trace))
     planner = planner or Planner(savings, metric, Rules())
     # The floor is what no edit to the script saves. The local style edits other files too.
     needed = find_needed(
@@ -102,8 +103,9 @@ def make_report(
     if verified is not None:
         plan = replace(plan, worker=verified.for_report(), verified=True)
     plan = replace(plan, max_workers=project(trace, question, plan.worker).max_workers)
-    if trace.complete and not is_script_unused:
+    if trace.complete and is_for_fix:
         plan = replace(plan, local_worker=_worker_in_local_style(savings, planner))
+    if trace.complete and not is_script_unused:
         plan = with_lean_outlook(plan, graph, metric, floor_parts)
     projection = project(trace, question)
     imports = blame_imports(savings, metric, planner.kept)

@@ -129,36 +129,27 @@ class NeedGraph:
 
     def _open(self, module: str, top_level: TopLevel) -> OpenModule:
         opened = OpenModule(every_site=top_level.sites)
-        links = opened.links
         edges_at: dict[int, list[Edge]] = defaultdict(list)
         for edge in self._edges.get(module, ()):
             edges_at[edge.line].append(edge)
-        # Whatever happens at a line is needed by the statements there, or else by the module.
-        owners: dict[int, list[Node]] = defaultdict(list)
         for site in top_level.sites:
             edges = [edge for line in site.lines for edge in edges_at.get(line, ())]
             self._add_site(opened, site, edges)
-            for line in site.lines:
-                owners[line].append(site.key)
-        on_import_lines = set(owners)
         for waiting in top_level.classes:
-            node = Global(module, waiting.name)
             opened.waiting_classes.append(waiting.name)
-            owners.update({line: [node] for line in waiting.lines if line not in on_import_lines})
             for base in waiting.bases:  # With a real base, the class is made.
-                links[Global(module, base)].append(node)
+                opened.links[Global(module, base)].append(Global(module, waiting.name))
+        on_import_lines = {line for site in top_level.sites for line in site.lines}
+        owners = _owners_of_lines(module, top_level, on_import_lines)
 
         def add(line: int, needed: Node, line_owners: list[Node]) -> None:
             opened.use_lines.setdefault(needed, line)
             for owner in line_owners or [module]:
-                links[owner].append(needed)
+                opened.links[owner].append(needed)
 
         for line in edges_at.keys() - on_import_lines:
-            for imported in (self.trace.modules[edge.imported] for edge in edges_at[line]):
-                # A call may import a module only because it is there, as `torch.manual_seed` does
-                # torch's compiler. If it does so in a lean worker too, the trial will show that.
-                if self.importer(imported) is self.modules[module] and imported.line == line:
-                    add(line, imported.name, owners[line])
+            for name in self._first_loaded_at(module, line, edges_at[line]):
+                add(line, name, owners[line])
         for use in self.observation.at_import.get(module, ()):
             if definition := top_level.annotations.get((use.line, use.root)):
                 add(use.line, node_of(use), [Global(module, definition)])
@@ -167,6 +158,14 @@ class NeedGraph:
             elif not any(use.line in lines for lines in top_level.unrun):
                 add(use.line, node_of(use), owners[use.line])
         return opened
+
+    def _first_loaded_at(self, module: str, line: int, edges: list[Edge]) -> Iterator[str]:
+        """A call may import a module only because it is there, as `torch.manual_seed` does torch's
+        compiler. If it does so in a lean worker too, the trial will show that.
+        """
+        for imported in (self.trace.modules[edge.imported] for edge in edges):
+            if self.importer(imported) is self.modules[module] and imported.line == line:
+                yield imported.name
 
     def _add_site(self, opened: OpenModule, site: ImportSite, edges: list[Edge]) -> None:
         key, links = site.key, opened.links
@@ -188,6 +187,20 @@ class NeedGraph:
         for edge in edges:
             if (key.name and edge.name == key.name) or not (is_told or edge.name):
                 yield self.trace.modules[edge.imported].name
+
+
+def _owners_of_lines(
+    module: str, top_level: TopLevel, on_import_lines: set[int]
+) -> dict[int, list[Node]]:
+    """Whatever happens at a line is needed by the imports or the class there, if it has any."""
+    owners: dict[int, list[Node]] = defaultdict(list)
+    for site in top_level.sites:
+        for line in site.lines:
+            owners[line].append(site.key)
+    for waiting in top_level.classes:
+        for line in set(waiting.lines) - on_import_lines:
+            owners[line] = [Global(module, waiting.name)]
+    return owners
 
 
 def _package_of(module: str) -> list[str]:

@@ -138,7 +138,7 @@ class Plan(Struct, frozen=True):
     """What could not be seen, if the plan is not certain."""
     style: Style = "skip"
     local_worker: Cost | None = None
-    """A worker after `fix --style local`, where that is notably lighter."""
+    """From `fix` alone: a worker after `fix --style local`, where that is notably lighter."""
     lean_worker: Cost | None = None
     """An estimate of a worker after `lean`, where that is clearly lighter than the plan's."""
     lean_library: str | None = None

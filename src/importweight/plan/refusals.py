@@ -7,6 +7,7 @@ from importweight.graph.nodes import Name, place_of
 from importweight.graph.savings import saving_tree
 from importweight.model.cost import Cost
 from importweight.model.report import Refusal
+from importweight.plan.objections import Objection
 from importweight.plan.planner import Cut, Place, Planner
 
 # A line that saves only together with others takes a walk to weigh.
@@ -18,10 +19,7 @@ def find_refusals(planner: Planner) -> Iterator[Refusal]:
         file, line = planner.guard_place()
         yield Refusal(file, refusal.line or line, refusal.reason, None, refusal.unsafe)
         return  # All other refusals follow from this one.
-    refused = [c for c in planner.objections if c.gate in planner.kept and not planner.allows(c)]
-    refused = [
-        cut for cut in refused if not planner.rules.only or place_of(cut) in planner.rules.only
-    ]
+    refused = [cut for cut in planner.objections if _is_refused(planner, cut)]
     if not refused:
         return
     # A safe line that leads to the same modules would go too, if the refused ones could.
@@ -33,14 +31,25 @@ def find_refusals(planner: Planner) -> Iterator[Refusal]:
             lines[place_of(cut)].append(cut)
     for place, saves, is_joint in _worthwhile(planner, lines, floor):
         cuts = lines[place]
-        heavy = [cut for cut in cuts if planner.is_worthwhile(cut, floor)] if cuts[1:] else []
-        objections = (planner.objections[cut] for cut in heavy or cuts)
-        objection = min(objections, key=lambda each: each.unsafe)
+        objection = _main_objection(planner, cuts, floor)
         reason = objection.reason
         if is_joint:
             reason += "; it would save only together with other lines"
         text = cuts[0].line.text if isinstance(cuts[0], Name) else cuts[0].facts.text
         yield Refusal(*place, reason, saves.for_report(), objection.unsafe, text, objection.kind)
+
+
+def _is_refused(planner: Planner, cut: Cut) -> bool:
+    """With `--only`, the other lines were not asked for, so they need no reason."""
+    is_asked_for = not planner.rules.only or place_of(cut) in planner.rules.only
+    return is_asked_for and cut.gate in planner.kept and not planner.allows(cut)
+
+
+def _main_objection(planner: Planner, cuts: list[Cut], floor: set[int]) -> Objection:
+    """Of one line's names, those that weigh count, and first one that `--unsafe` cannot lift."""
+    heavy = [cut for cut in cuts if planner.is_worthwhile(cut, floor)] if len(cuts) > 1 else []
+    objections = (planner.objections[cut] for cut in heavy or cuts)
+    return min(objections, key=lambda each: each.unsafe)
 
 
 def _worthwhile(

@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass
+from itertools import filterfalse
 
 from importweight.graph.graph import Graph
 from importweight.graph.nodes import StatementNode
@@ -61,10 +62,6 @@ def _actions_of(graph: Graph, variables: SharedVariables, step: StatementNode) -
     all_code: list[Statement | Definition] = [facts, *(each for _, each in run)]
     script_code: list[Statement | Definition] = [facts, *in_script]
 
-    reads = {path.partition(".")[0] for path in facts.reads}
-    called = graph.code.called_by(step.source, facts)
-    reads.update(name for file, name in called.names if file == script)
-
     sets, updates, touches = set(facts.binds), set[str](), set[str]()
     for definition in in_script:
         sets.update(definition.rebinds)
@@ -73,13 +70,13 @@ def _actions_of(graph: Graph, variables: SharedVariables, step: StatementNode) -
         updates.update(code.updates)
         touches.update(code.updates, code.touches)
 
-    altered = variables.altered_by(step.source, facts, run)
-    altered = {each for each in altered if not variables.is_logger(each)}
+    # Writing to a log changes nothing that a worker relies on.
+    altered = set(filterfalse(variables.is_logger, variables.altered_by(step.source, facts, run)))
     touches.update(name for file, name in altered if file == script)
     loggers = {name for name in touches if variables.is_logger((script, name))}
 
     return Actions(
-        reads=reads,
+        reads=_names_read(graph, step),
         sets=sets,
         updates=updates - loggers,
         touches=touches - loggers,
@@ -91,6 +88,13 @@ def _actions_of(graph: Graph, variables: SharedVariables, step: StatementNode) -
         orders_a_set=any(code.orders_a_set for code in all_code),
         makes_shared=any(code.makes_shared for code in all_code),
     )
+
+
+def _names_read(graph: Graph, step: StatementNode) -> set[str]:
+    """The script's globals that a statement reads, itself or through what it calls."""
+    reads = {path.partition(".")[0] for path in step.facts.reads}
+    called = graph.code.called_by(step.source, step.facts)
+    return reads | {name for file, name in called.names if file == step.source.file}
 
 
 def _definitions_run(graph: Graph, step: StatementNode) -> list[tuple[str, Definition]]:

@@ -10,6 +10,7 @@ from libcst.metadata import MetadataWrapper, PositionProvider
 
 from importweight.graph.nodes import Name, StatementNode
 from importweight.model.facts import SourceFile
+from importweight.model.facts import Statement as StatementFacts
 from importweight.model.report import Style
 from importweight.rewrite import blocks
 from importweight.rewrite.blocks import Statement
@@ -251,29 +252,32 @@ class _Rewriter:
 
     def is_inert(self, top: _Top) -> bool:
         """True if no earlier statement could tell whether it ran before or after this one."""
-        statements = self.source.statements
-        facts = next((each for each in statements if each.line in top.lines), None)
-        if facts is None:
-            lines = (each for each in self.source.imports if each.line in top.lines)
-            bindings = [binding for each in lines for binding in each.bindings]
-            bound = {
-                name for each in statements if each.line < min(top.lines) for name in each.binds
-            }
-            is_standard = (
-                each.module.partition(".")[0] in sys.stdlib_module_names for each in bindings
-            )
-            return (
-                not top.is_skipped
-                and all(is_standard)
-                and bound.isdisjoint(b.name for b in bindings)
-            )
-        is_plain = facts.kind == "definition" and not facts.may_register
-        if facts.kind not in ("definition", "constant") or (facts.calls and not is_plain):
+        facts = next((each for each in self.source.statements if each.line in top.lines), None)
+        return self.is_inert_import(top) if facts is None else self.is_inert_statement(facts)
+
+    def is_inert_import(self, top: _Top) -> bool:
+        """It loads only the standard library, under names that no earlier statement sets."""
+        lines = (each for each in self.source.imports if each.line in top.lines)
+        bindings = [binding for each in lines for binding in each.bindings]
+        packages = {each.module.partition(".")[0] for each in bindings}
+        if top.is_skipped or not packages <= sys.stdlib_module_names:
             return False
-        earlier = [each for each in statements if each.line < facts.line]
-        known = {path.partition(".")[0] for each in earlier for path in (*each.binds, *each.reads)}
-        known |= {binding.name for line in self.source.imports for binding in line.bindings}
-        return known.isdisjoint(facts.binds) and not (facts.changes or facts.updates)
+        earlier = (each for each in self.source.statements if each.line < min(top.lines))
+        bound = {name for each in earlier for name in each.binds}
+        return bound.isdisjoint(each.name for each in bindings)
+
+    def is_inert_statement(self, facts: StatementFacts) -> bool:
+        """It is a definition or a constant that changes nothing, under a name that is new."""
+        if facts.kind not in ("definition", "constant") or facts.changes or facts.updates:
+            return False
+        is_plain_definition = facts.kind == "definition" and not facts.may_register
+        if facts.calls and not is_plain_definition:
+            return False
+        known = {binding.name for line in self.source.imports for binding in line.bindings}
+        for each in self.source.statements:
+            if each.line < facts.line:
+                known.update(path.partition(".")[0] for path in (*each.binds, *each.reads))
+        return known.isdisjoint(facts.binds)
 
     def import_under_guards(self, tops: list[_Top]) -> None:
         done: set[Name] = set()

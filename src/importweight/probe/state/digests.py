@@ -134,6 +134,9 @@ class Digester:
             return [value.__func__]
         if kind is property:
             return [value.fget]
+        return self.parts_of_object(value, kind)
+
+    def parts_of_object(self, value: "Any", kind: "Any") -> "list[Any]":
         package = str(kind.__module__).partition(".")[0]
         if package == "logging" and self.loggers and hasattr(kind, "isEnabledFor"):
             return [vars(value).get(name) for name in ("level", "disabled", "propagate")]

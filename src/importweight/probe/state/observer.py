@@ -190,28 +190,37 @@ class Observer:
         names, authors = self.names, self.authors
         is_body = not code.co_flags & 1 and scope.get("__name__") == owner
         is_exact = authors.of(scope) == names.OWN or (is_body and authors.may_skip_in(scope))
-        if is_exact:
-            uses = list(names.exact_uses(code, scope, authors))
-        else:
-            uses = list(names.loose_uses(code.co_names, scope))
-            if names.finds_names_by_text(code):
-                uses += names.everything_in(scope, 0)
         if authors.of(scope) == names.OWN and "modules" in code.co_names:
-            tested = [text for text in names.texts_in(code) if text in sys.modules]
-            yield from ((line, "", text, "") for text in tested)
-        for use in uses:
-            is_here = is_body and is_exact and not code.co_filename.startswith("<")
-            at = use.line if is_here else line
-            root = (use.root or use.name) if is_body else ""
-            module = str(use.members.get("__name__"))
-            if self.came_after(owner, module) or self.came_after(owner, module + "." + use.name):
-                continue
-            if authors.of(use.members) != names.COMMON:
-                yield at, root, module, use.name
-            elif module + "." + use.name in sys.modules and (
-                is_exact or names.is_standard(use.members)
-            ):
-                yield at, root, module + "." + use.name, ""
+            for text in filter(sys.modules.__contains__, names.texts_in(code)):
+                yield line, "", text, ""
+        # Only the module's own body has lines that mean something in its file.
+        has_own_lines = is_body and is_exact and not code.co_filename.startswith("<")
+        for use in self.names_in(code, scope, is_exact):
+            needed = self.needed_for(use, owner, is_exact)
+            if needed:
+                root = (use.root or use.name) if is_body else ""
+                yield (use.line if has_own_lines else line, root, *needed)
+
+    def names_in(self, code: "Any", scope: "Any", is_exact: bool) -> "list[Any]":
+        if is_exact:
+            return list(self.names.exact_uses(code, scope, self.authors))
+        uses = list(self.names.loose_uses(code.co_names, scope))
+        if self.names.finds_names_by_text(code):
+            uses += self.names.everything_in(scope, 0)
+        return uses
+
+    def needed_for(self, use: "Any", owner: str, is_exact: bool) -> "tuple[str, str] | None":
+        """A module and a global of it, or just a module. None if the use needs no import."""
+        module = str(use.members.get("__name__"))
+        part = module + "." + use.name
+        if self.came_after(owner, module) or self.came_after(owner, part):
+            return None
+        if self.authors.of(use.members) != self.names.COMMON:
+            return module, use.name
+        # torch names its own heavy parts in passing, so a loose match there counts for nothing.
+        if part in sys.modules and (is_exact or self.names.is_standard(use.members)):
+            return part, ""
+        return None
 
 
 def _look_up(module: "Any", name: str) -> "Any":
