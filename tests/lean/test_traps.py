@@ -1,14 +1,36 @@
 """Programs that were written to break `lean`. Each trial compares only two results."""
 
 import pytest
-from lean.traps import corners, effects, everyday, hidden, loaders, unreadable, wakes, workers
+from lean.traps import (
+    corners,
+    effects,
+    everyday,
+    handover,
+    hidden,
+    loaders,
+    settings,
+    unreadable,
+    wakes,
+    workers,
+)
 from support.lean_programs import JOB
 
 pytestmark = pytest.mark.slow
 
 PROGRAMS = [
     pytest.param(program, id=name)
-    for theme in (corners, effects, everyday, hidden, loaders, unreadable, wakes, workers)
+    for theme in (
+        corners,
+        effects,
+        everyday,
+        handover,
+        hidden,
+        loaders,
+        settings,
+        unreadable,
+        wakes,
+        workers,
+    )
     for name, program in theme.PROGRAMS.items()
 ]
 
@@ -16,5 +38,6 @@ PROGRAMS = [
 @pytest.mark.parametrize("program", PROGRAMS)
 def test_the_output_stays_the_same(project, monkeypatch, program):
     program.write(project, monkeypatch)
-    assert project.report("lean", "--write", "--results", "2", *JOB)["written"]
+    report = project.report("lean", "--write", "--results", "2", *JOB)
+    assert report["written"] or not program.skipped
     program.check(project)

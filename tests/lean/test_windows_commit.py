@@ -59,6 +59,7 @@ def test_a_worker_that_uses_scipy_commits_under_a_fifth(project):
     assert plain.out.count("loss") == 4, plain.err
 
     promise = project.report("lean", "--write", "--timeout", "600", *JOB)["after"]["commit_bytes"]
+    readings(project, "worker")  # The trial's workers have left theirs.
     cured = project.python("train.py", timeout=900)
     assert cured.out == plain.out
     assert "lean_workers:" not in cured.err

@@ -83,9 +83,12 @@ class Observation(Struct, frozen=True):
     """Those that ran, by the module that was being imported."""
     unread_attributes: dict[str, set[str]] = {}
     """The attributes of classes in `State.unread`, by the imports whose code has such a name."""
-    opens_files: set[str] = set()
-    lists_folders: set[str] = set()
-    """Like `opens_files`, the user's modules that did so as they were imported."""
+    reads_files: set[str] = set()
+    """The modules that opened or looked for a file, or listed a folder, as they were imported."""
+    reads_variables: set[str] = set()
+    """Those that asked for an environment variable."""
+    tests_data_of: dict[str, set[str]] = {}
+    """For a module, the user's other modules whose data stood in a condition as it was imported."""
 
 
 class State(Struct, frozen=True):
@@ -153,7 +156,7 @@ class Findings(Struct, frozen=True):
     observation: Observation | None = None
     state: State | None = None
     woken_state: State | None = None
-    """That of the user's modules, after a lean worker was made to wake."""
+    """That of the user's modules, and in a pool of its libraries, once it was made to wake."""
     watched: Watched | None = None
     touched: ImportKey | None = None
     """The skipped import that woke it. For a class, the key has no module."""

@@ -85,23 +85,24 @@ class Selector:
 
     def effects(self) -> list[Keep]:
         """A module of the user's with an effect runs. Its own imports may still be skipped."""
-        graph, found = self.graph, []
-        for name, module in graph.modules.items():
-            if name != SCRIPT and graph.is_own(name) and (effect := graph.effect(name)):
+        graph, observation = self.graph, self.graph.observation
+        own = {n: m.file for n, m in graph.modules.items() if n != SCRIPT and graph.is_own(n)}
+        found = []
+        for name, file in own.items():
+            if effect := graph.effect(name):
                 reason = f"`{effect.text}` has an effect" if effect.text else "it cannot be read"
-                found.append(Keep((name,), reason, module.file, effect.line))
-            elif name != SCRIPT and self._depends_on_files(name):
-                found.append(Keep((name,), "what it does depends on other files", module.file))
+                found.append(Keep((name,), reason, file, effect.line))
+            # With other files or variables it may do what the trial has not seen.
+            elif name in observation.reads_files:
+                found.append(Keep((name,), "what it does depends on other files", file))
+            elif name in observation.reads_variables:
+                found.append(Keep((name,), "what it does depends on the environment", file))
+        # So may it after an edit to a file that workers hold, which does not end the skipping.
+        held = self.needed(found).via if observation.tests_data_of else {}
+        for name, file in own.items():
+            if deciding := sorted(held.keys() & observation.tests_data_of.get(name, ())):
+                found.append(Keep((name,), f"what it does depends on {deciding[0]}", file))
         return found
-
-    def _depends_on_files(self, module: str) -> bool:
-        """With other files it may load more modules, or write to another of the user's."""
-        observation = self.graph.observation
-        reaches_others = any(map(self.graph.is_own, self.graph.imported_by(module)))
-        is_package = (self.graph.modules[module].file or "").endswith("__init__.py")
-        if module in observation.lists_folders:
-            return reaches_others or is_package
-        return module in observation.opens_files and reaches_others
 
     def pins(self, holders: Iterable[str]) -> list[Keep]:
         """A pinned import is made even if nothing else needs the module that holds it."""

@@ -1,10 +1,12 @@
 """Compare a lean worker's state with a plain one's, and decide which skipped modules must stay.
 
 Each write is judged by who made it, and where. This is the one place that decides that.
+`unseen_effects` has the rules for what no comparison shows.
 """
 
 from collections.abc import Collection, Iterator
 from dataclasses import dataclass
+from itertools import chain
 
 from importweight.model.experiment import Global, ImportKey, Observation, State, Watch, Watched
 from importweight.model.trace import SCRIPT
@@ -16,6 +18,7 @@ from importweight.probe.state.process_state import WARNING_FILTERS
 _SHARED_BY_ALL = frozenset(("torch", "numpy"))
 _TORCH_OPERATORS = "torch:ops"
 _ENVIRONMENT = ":$"
+_LOGGER = ":@"
 _LABEL = ":#"  # A text that is set on functions of the standard library.
 
 
@@ -27,6 +30,8 @@ def describe_key(key: str) -> str:
     module, _, name = key.partition(":")
     if key.startswith(_ENVIRONMENT):
         return f"the environment variable {name[1:]}"
+    if key.startswith(_LOGGER):
+        return f"the logger {name[1:]}"
     if key.startswith(_LABEL):
         return f"the attribute {name[1:]} of a function"
     return name if module in ("", SCRIPT) else f"{module}.{name}"
@@ -89,7 +94,7 @@ class WriteJudge:
 
     def unread(self, lean: State) -> list[str]:
         """The keys that differ where everyone writes, and that this work does not read."""
-        shared = [key for key in self.differences(lean) if self._is_shared(key.partition(":")[0])]
+        shared = [key for key in self.differences(lean) if self.is_shared(key.partition(":")[0])]
         return [key for key in shared if not self._could_matter(key, lean)]
 
     def ways_to(self, keys: list[str], lean: State, watched: Watched) -> Iterator[str]:
@@ -100,6 +105,8 @@ class WriteJudge:
             if is_lost and not (is_noise or key in watched.memos or key in watched.code):
                 yield key.rpartition(":")[2].partition(".")[0]
                 yield from watched.readers.get(key, ())
+                if self.graph.is_standard(module := key.partition(":")[0]):
+                    yield package_of(module)
 
     def differences(self, lean: State) -> list[str]:
         plain = self.plain
@@ -118,6 +125,9 @@ class WriteJudge:
             # A worker inherits what the parent's imports set, so this is rare, and mostly a PATH.
             asks_by_text = not self.observation.own_words.isdisjoint(("environ", "getenv"))
             return name[1:] in self.observation.words or asks_by_text
+        if key.startswith(_LOGGER):  # One that the work holds is compared where it is held.
+            top, words = package_of(name[1:]), self.observation.own_words
+            return "getLogger" in words and (top in words or self.graph.is_own(top))
         if key.startswith(_LABEL):
             return name[1:] in self.observation.words
         if not module:
@@ -129,23 +139,28 @@ class WriteJudge:
         # Such a descriptor gives way to its value, as those of `six.moves` do. That is a read.
         if key in lean.unmade and self.plain.digest(lean.unmade[key]) is None:
             return False
-        if self._is_shared(module):
+        if self.is_shared(module):
             return key in self.reads or bool(self.behind_unused)
         return True
 
-    def _is_shared(self, module: str) -> bool:
+    def is_held_and_not_shared(self, module: str) -> bool:
+        """The lean worker has it, and it is no place where everyone registers things."""
+        return module not in self.skipped and not self.is_shared(module)
+
+    def is_shared(self, module: str) -> bool:
         is_library = package_of(module) in _SHARED_BY_ALL and not self.graph.is_own(module)
         return is_library or self.graph.is_standard(module)
 
     def changed_by_waking(self, woken: State | None) -> list[str]:
-        """The keys of the user's modules that come out otherwise when those are loaded late."""
+        """The keys that come out otherwise when the skipped modules are loaded late."""
         digests = woken.digests if woken else {}
         return [key for key in digests if self.plain.digest(key) not in (None, digests[key])]
 
-    def watch(self, keys: list[str], also: list[str]) -> Watch:
+    def watch(self, suspects: list[str], late: list[str], unread: list[str]) -> Watch:
         """A library is watched as one part, and the user's modules one by one."""
         parts = {m: m if self.graph.is_own(m) else package_of(m) for m in self.skipped}
-        return Watch(keys, also, parts)
+        overwritten = [key for key in late if key.partition(":")[0] not in self.skipped]
+        return Watch(suspects + overwritten, late + unread, parts)
 
     def judge(self, keys: list[str], lean: State, watched: Watched) -> WriteVerdict:
         verdict = WriteVerdict([], [], [])
@@ -177,7 +192,7 @@ class WriteJudge:
         if package_of(writers[0]) == package_of(module):
             # A library that wraps its own function, as torch does manual_seed, keeps its meaning.
             return key in self.reads and key not in watched.code
-        if self._is_shared(module):
+        if self.is_shared(module):
             return key in self.reads or not self.behind_unused.isdisjoint(writers)
         return True
 
@@ -195,59 +210,19 @@ class WriteJudge:
         if not module or self.graph.is_own(module):
             return True
         # torch notes such things as who called it, which a skipped wrapper changes.
-        return key in self.reads and not self._is_shared(module)
+        return key in self.reads and not self.is_shared(module)
 
     def late_values(self, keys: list[str], watched: Watched) -> Iterator[Keep]:
         for key in keys:
-            if watched.digests[key] == self.plain.digest(key):  # Else plain workers differ too.
-                module, _, path = key.partition(":")
-                node = Global(module, path.partition(".")[0])
-                yield Keep(
-                    (module, node), f"{describe_key(key)} would differ if it were made later"
-                )
-
-    def unseen_effects(self) -> list[Keep]:
-        """What no comparison of state can show is judged by what the skipped code names."""
-        return [*self._native_plugins(), *self._users_of_unread(), *self._exit_handlers()]
-
-    def _users_of_unread(self) -> Iterator[Keep]:
-        """Code that names an object which cannot be read, such as a database, may change it."""
-        unread, homes = self.plain.unread, self.plain.homes
-        of_the_work = set().union(*(ids for key, ids in unread.items() if key in self.reads))
-        shared = {key for key, ids in unread.items() if not ids.isdisjoint(of_the_work)}
-        for user in sorted(self.skipped):
-            uses = self.observation.at_import.get(user, ())
-            named = [f"{use.module}:{use.name}" for use in uses]
-            # Any class may have an attribute of that name, so it must use that package too.
-            packages = {package_of(use.module) for use in uses}
-            for key in sorted(self.observation.unread_attributes.get(user, ())):
-                if package_of(key.partition(":")[0]) in packages:
-                    named.append(key)
-            if found := next((key for key in named if homes.get(key, key) in shared), None):
-                yield Keep((user,), f"it uses {describe_key(found)}, which cannot be compared")
-
-    def _exit_handlers(self) -> Iterator[Keep]:
-        """A library may tidy up after itself. Anything more may concern what the work has made."""
-        for importer in sorted(self.skipped.intersection(self.plain.at_exit)):
-            for module in self.plain.at_exit[importer].intersection(self.graph.modules):
-                is_held = module not in self.skipped and not self._is_shared(module)
-                is_anothers = is_held and package_of(module) != package_of(importer)
-                if is_anothers or self.graph.is_own(module):
-                    yield Keep((importer,), "it leaves code to run as the worker ends")
-
-    def _native_plugins(self) -> Iterator[Keep]:
-        """An unused import may register itself in native code, where no comparison looks."""
-        modules = {use.module for use in self.observation.used}
-        used = {package_of(module) for module in modules if not self._is_shared(module)}
-        used |= {"torch"} if self.reads.calls_operators else set()
-        for key in self.unused:
-            package = package_of(key.module)
-            parts = [m for m in self.skipped if package_of(m) == package]
-            imported = {package_of(m) for part in parts for m in self.graph.imported_by(part)}
-            files = (self.graph.modules[part].file or "" for part in parts)
-            is_native = "ctypes" in imported or any(f.endswith((".so", ".pyd")) for f in files)
-            hosts = sorted(
-                name for name in imported & used - {package} if not self.graph.is_own(name)
-            )
-            if is_native and hosts:
-                yield Keep(tuple(parts), f"it is never used, so it may be a plugin for {hosts[0]}")
+            is_noise = watched.digests[key] != self.plain.digest(key)
+            if is_noise or key in watched.memos:
+                continue
+            module, _, path = key.partition(":")
+            name = Global(module, path.partition(".")[0])
+            reason = f"{describe_key(key)} would differ if it were imported later"
+            if module in self.skipped or self.graph.is_own(module):
+                yield Keep((module, name), reason)
+            if module not in self.skipped:  # A late import would overwrite what the work has set.
+                writers = [each for each in sorted(self.skipped) if self._names([each], name)]
+                writers += chain.from_iterable(watched.writers.get(key, ()))
+                yield from (Keep((each,), reason) for each in writers)

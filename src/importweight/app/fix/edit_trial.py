@@ -32,6 +32,7 @@ from importweight.plan.plain_skips import (
     without_unseeded_draws,
 )
 from importweight.plan.planner import Cut, Dropped, Place
+from importweight.plan.unseen_effects import unseen_effects
 from importweight.rewrite.edit_file import RewriteError
 from importweight.source.code import BindingKey
 from importweight.wording import format_size
@@ -136,7 +137,7 @@ class EditTrial:
         edited = replace(self.edited, findings=replace(findings, state=state))
         selector, selection = self._as_selection(findings.modules)
         judge = WriteJudge(selector, selection, plain_state, findings.modules)
-        if not (judge.suspects(state) or judge.unseen_effects()):
+        if not (judge.suspects(state) or unseen_effects(judge)):
             return  # No results are compared here, so nothing else needs a second plain worker.
         lost = Comparison(self._plain, self._run_plain).lost_state(judge, edited)
         for keep in lost.keeps:

@@ -178,7 +178,7 @@ class Explainer:
             return RemainingPart(
                 name, cost, self._file(entrance), None, "its own top level holds that"
             )
-        return RemainingPart(name, cost, None, None, "the work uses it")
+        return RemainingPart(name, cost, None, None, "code that the worker runs can come to it")
 
     def _runner_part(self, name: str, cost: Cost) -> RemainingPart:
         """The library whose function the worker runs."""

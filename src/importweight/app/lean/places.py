@@ -94,7 +94,7 @@ class PlaceTrial:
         selector = Selector(graph, choose_metric(plain.trace, None), loop, self._is_pinned)
         search = CutSearch(self, plain, selector, [*self._pins(selector), *self._earlier_needs()])
         may_cut = self.kind.imports_script and self.choices.is_on("imports")
-        proof = search.run(self._cures(plain), may_cut=may_cut)
+        proof = search.run(self._cures(plain, graph), may_cut=may_cut)
         workers = with_conditions(self._workers(proof.proposal), proof)
         libraries = _thread_libraries(proof.lean) if not plain.findings.variables else frozenset()
         return TriedPlace(
@@ -122,13 +122,13 @@ class PlaceTrial:
             module = module.rpartition(".")[0]
         return "" if graph.is_own(module) or module == "__main__" else module
 
-    def _cures(self, plain: WorkerRun) -> frozenset[Cure]:
+    def _cures(self, plain: WorkerRun, graph: NeedGraph) -> frozenset[Cure]:
         if not self.kind.imports_script:
             return frozenset()  # joblib limits its workers' threads and shares arrays by itself.
         # Another machine may have more data, or a numpy with threads, so these need no sign here.
         cures: list[Cure] = ["data"]
         # Between two starts, a job may rewrite a file that it trusts the first to have read.
-        reads_files = plain.findings.observation and plain.findings.observation.opens_files
+        reads_files = any(map(graph.is_own, graph.observation.reads_files))
         if not (self.kind.role == kinds.PROCESS and reads_files):
             cures.append("start")
         if "numpy" in plain.findings.modules or _thread_libraries(plain):

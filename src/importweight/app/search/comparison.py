@@ -12,6 +12,7 @@ from importweight.app.search.results import are_different
 from importweight.model.experiment import Experiment, Watch, WorkerRun
 from importweight.plan.cuts import Keep
 from importweight.plan.lost_writes import WriteJudge, describe_key
+from importweight.plan.unseen_effects import unseen_effects
 
 Part = TypeVar("Part")
 
@@ -66,7 +67,7 @@ class Comparison:
     def lost_state(self, judge: WriteJudge, lighter: WorkerRun) -> LostState:
         state = lighter.findings.state
         assert state is not None
-        if unseen := judge.unseen_effects():
+        if unseen := unseen_effects(judge):
             return LostState(list(dict.fromkeys(unseen)))
         suspects = [key for key in judge.suspects(state) if key not in self._harmless_keys]
         late = judge.changed_by_waking(lighter.findings.woken_state)
@@ -76,7 +77,7 @@ class Comparison:
             return LostState()
 
         unread = judge.unread(state)
-        watched = self._run_again(judge.watch(suspects, late + unread)).findings.watched
+        watched = self._run_again(judge.watch(suspects, late, unread)).findings.watched
         assert watched is not None
         verdict = judge.judge(suspects, state, watched)
         self._harmless_keys.update(verdict.harmless)

@@ -101,6 +101,8 @@ class TrialWorker:
     def run(self, process: "Any", bootstrap: "Any") -> None:
         self.boot_seconds = self.elapsed()
         self.tracer.reading("phase", "work")
+        if self.observer:
+            self.observer.inputs.is_starting = False
         self.roots += self.probe.contents.roots_of(process)
         self.progress_at = _clock()
         _thread.start_new_thread(self.finish_if_quiet, ())
@@ -249,7 +251,10 @@ class TrialWorker:
         except BaseException as error:
             failed = next(each for each in self.skipper.postponed if not each.made)
             return {"unwakeable": _entry(failed), "error": f"{type(error).__name__}: {error}"}
-        return {"woken_state": self.state.describe(only_own=True)}
+        # A pool may be sent another task at any time, so its workers do wake after some work.
+        is_pool = self.kind.role == self.probe.kinds.POOL
+        authors = ("own", "library") if is_pool else ("own",)
+        return {"woken_state": self.state.describe(only=authors)}
 
 
 def _entry(postponed: "Any") -> "tuple[str, str, str]":

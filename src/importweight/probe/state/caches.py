@@ -59,11 +59,37 @@ class CodeOfModules:
             storing = [steps for steps in naming if _stores(steps, name)]
             if any(_stores_an_argument(steps, code) for steps in storing):
                 return False
+            if storing and self.has_argument_outside_key(code, name):
+                return False
             if not storing and not any(_has(steps, *_TIDIES) for steps in naming):
                 return False
             also_reads = len(naming) > len(storing) or any(_has(s, "setdefault") for s in storing)
             is_filled = is_filled or bool(storing and also_reads)
         return is_filled
+
+    def has_argument_outside_key(self, code: "Any", table: str) -> bool:
+        """Then whoever calls first decides what the others get, as with a singleton."""
+        starred = bool(code.co_flags & 4) + bool(code.co_flags & 8)
+        arguments = code.co_varnames[: code.co_argcount + code.co_kwonlyargcount + starred]
+        is_method = arguments[:1] in (("self",), ("cls",))
+        made_of = {name: {name} for name in arguments[is_method:]}
+        used: "set[str]" = set()
+        in_key: "set[str]" = set()
+        pending: "set[str]" = set()  # The arguments that this statement has used so far.
+        is_past_table = False
+        for operation, argument, _ in self.names.steps_of(code):
+            variables = argument if type(argument) is tuple else (argument,)
+            if operation.startswith(("LOAD_FAST", "LOAD_DEREF", "LOAD_CLOSURE")):
+                sources = set().union(*[made_of.get(each, ()) for each in variables])
+                used |= sources
+                pending |= sources
+                in_key |= sources if is_past_table else set()
+            elif operation.startswith(("STORE_FAST", "STORE_DEREF")):
+                made_of.setdefault(variables[0], set()).update(pending)
+            is_past_table = is_past_table or argument == table
+            if operation.startswith(("STORE_", "POP_", "RETURN_")):
+                pending, is_past_table = set(), False
+        return not used <= in_key
 
 
 def _has(steps: "list[tuple[str, Any]]", *names: str) -> bool:

@@ -20,9 +20,10 @@ _CONTAINERS = frozenset((dict, list, tuple, set, frozenset))
 _Reference = sys.modules["_weakref"].ref
 _MOST_ITEMS, _DEEPEST = 500000, 40
 _MOST_PARTS, _DEEPEST_PART = 32, 4
-# Their objects hold every logger, or a way to another thread or process.
-_UNSTEADY = ("logging", "threading", "multiprocessing", "importlib")
-_WEAK_TABLES = ("weakref", "_weakrefset")
+# Their objects hold every logger, or a way to another process.
+_UNSTEADY = ("logging", "multiprocessing", "importlib")
+# Theirs hold whatever happens to be alive or waiting.
+_UNREADABLE = ("weakref", "_weakrefset", "threading")
 _CONSTANTS = (str, bytes, int, float)
 # How deep to look, and at how many objects, by whose value it is.
 _EFFORT = {"own": (6, 50000), "library": (3, 1000), "common": (3, 1000), "result": (50, 1000000)}
@@ -42,6 +43,8 @@ class Digester:
         self.absent: "Any" = None if self.is_own else absent
         # torch sets the levels of its loggers anew whenever one of its parts loads.
         self.loggers = author != "common"
+        # Everyone adds to the tables of torch and the standard library, in any order.
+        self.keeps_order = author != "common"
         self.items_left = _MOST_ITEMS
         self.open: "set[int]" = set()
         self.unread: "list[Any]" = []
@@ -86,21 +89,30 @@ class Digester:
             if _length_of(value) > _LARGEST_ARRAY:
                 self.unread.append(value)
             return array
-        base: "Any"
         if issubclass(kind, (dict, _Proxy)):
-            base = _Proxy if kind is _Proxy else dict
-            pairs = list(base.items(value))
-            if self.absent is not None:
-                pairs = [pair for pair in pairs if not self.is_absent(pair[0])]
-            if not self.has_room_for(pairs, value):
-                return len(pairs)
-            # The order does not count, since imports fill tables in any order.
-            return frozenset([(self.of(key, depth), self.of(item, depth)) for key, item in pairs])
-        parts = self.parts(value, kind)
-        if not self.has_room_for(parts, value):
+            items = self.of_table(value, kind, depth)
+        else:
+            items = self.of_parts(self.parts(value, kind), value, depth)
+        if kind in _CONTAINERS or not issubclass(kind, (*_CONTAINERS, str)):
+            return items
+        return items, self.of_parts(_attributes(value, kind), None, depth)
+
+    def of_table(self, table: "Any", kind: "Any", depth: int) -> object:
+        ordered = getattr(sys.modules.get("collections"), "OrderedDict", dict)
+        base: "Any" = next(each for each in (_Proxy, ordered, dict) if issubclass(kind, each))
+        pairs = list(base.items(table))
+        if self.absent is not None:
+            pairs = [pair for pair in pairs if not self.is_absent(pair[0])]
+        if not self.has_room_for(pairs, table):
+            return len(pairs)
+        digests = [(self.of(key, depth), self.of(item, depth)) for key, item in pairs]
+        return tuple(digests) if self.keeps_order else frozenset(digests)
+
+    def of_parts(self, parts: "list[Any]", whole: "Any", depth: int) -> object:
+        if not self.has_room_for(parts, whole):
             return len(parts)
         digests = [self.of(part, depth) for part in parts]
-        return tuple(sorted(digests) if issubclass(kind, (set, frozenset)) else digests)
+        return tuple(sorted(digests) if issubclass(type(whole), (set, frozenset)) else digests)
 
     def has_room_for(self, items: "list[Any]", owner: "Any") -> bool:
         self.items_left -= len(items)
@@ -139,11 +151,11 @@ class Digester:
     def parts_of_object(self, value: "Any", kind: "Any") -> "list[Any]":
         package = str(kind.__module__).partition(".")[0]
         if package == "logging" and self.loggers and hasattr(kind, "isEnabledFor"):
-            return [vars(value).get(name) for name in ("level", "disabled", "propagate")]
+            return [vars(value).get(name) for name in ("level", "disabled", "propagate", "parent")]
         is_environment = kind is type(os.environ)  # Its variables have keys of their own.
         if package in _UNSTEADY or is_environment:
             return []
-        if package in _WEAK_TABLES:  # They hold whatever happens to be alive.
+        if package in _UNREADABLE:
             self.unread.append(value)
             return []
         if not self.in_c.has_fields(kind):

@@ -21,14 +21,18 @@ class Observer:
         """Code and its globals, by the importing module, the line there, and the code's id."""
         self.taken: "set[tuple[str, int, str, str]]" = set()
         """The importing module and its line, then the module and name of a `from` import."""
+        self.sources: "dict[tuple[str, str], str]" = {}
+        """By holder and name, the module from which such an import took it."""
         self.stars: "set[tuple[str, str]]" = set()
         self.skippable: "dict[tuple[str, str, str], str]" = {}
         """By holder, module and name, the module that defines what the import gives."""
         self.began: "dict[str, int]" = {}
         self.ended: "dict[str, int]" = {}
         """By module, how many had begun to load when it began, and when it ended."""
+        self.tested: "dict[str, set[str]]" = {}
+        """By importing module, the other modules of the user's whose data decides what it does."""
         self.is_on = True
-        self.inputs = job.probe.own_inputs.OwnInputs(tracer)
+        self.inputs = job.probe.inputs.Inputs(tracer, self.names, self.authors)
         self.watch_statements()
         self.watch_calls()
 
@@ -50,6 +54,8 @@ class Observer:
                 if owner.name and author_of(scope) == common:
                     if code.co_name == "<module>" and scope.get("__name__") == owner.name:
                         sys.settrace(None)  # Its calls are many, and concern no stand-in.
+                    elif self.inputs.note_call(frame):
+                        return
                 elif not code.co_filename.startswith("<frozen importlib"):
                     line = self.line_of(owner, frame)
                     ran[owner.name, line, id(code)] = (code, scope)
@@ -124,6 +130,7 @@ class Observer:
                 home = self.job.probe.lazy.home_of(value, self.names.members_of)
                 self.skippable[holder, source, each] = home or source
             elif self.authors.of(members) != self.names.COMMON:
+                self.sources[holder, each] = source
                 self.taken.add((owner.name, self.line_of(owner, sys._getframe()), source, each))
 
     def report(self, roots: "list[tuple[str, Any]]", state: "dict[str, Any]") -> "dict[str, Any]":
@@ -147,8 +154,9 @@ class Observer:
             "unread_attributes": self.naming(state.get("unread", ())),
             "standard": [name for name in list(sys.modules) if self.is_standard(name)],
             "import_code": self.own_functions(),
-            "opens_files": sorted(self.inputs.opens),
-            "lists_folders": sorted(self.inputs.lists),
+            "reads_files": sorted(self.inputs.files),
+            "reads_variables": sorted(self.inputs.variables),
+            "tests_data_of": {owner: sorted(modules) for owner, modules in self.tested.items()},
             "stars": sorted(self.stars),
             "skippable": sorted(self.skippable.items()),
             **walk.report(),
@@ -195,11 +203,32 @@ class Observer:
                 yield line, "", text, ""
         # Only the module's own body has lines that mean something in its file.
         has_own_lines = is_body and is_exact and not code.co_filename.startswith("<")
-        for use in self.names_in(code, scope, is_exact):
+        uses = self.names_in(code, scope, is_exact)
+        if authors.of(scope) == names.OWN:
+            self.note_tests(owner, code, uses)
+        for use in uses:
             needed = self.needed_for(use, owner, is_exact)
             if needed:
                 root = (use.root or use.name) if is_body else ""
                 yield (use.line if has_own_lines else line, root, *needed)
+
+    def note_tests(self, owner: str, code: "Any", uses: "list[Any]") -> None:
+        """Note the data of the user's other modules that stands on a line with a condition."""
+        homes = []
+        for use in uses:
+            value, home = use.members.get(use.name), str(use.members.get("__name__"))
+            home = self.sources.get((home, use.name), home)
+            is_data = use.name in use.members and not (
+                callable(value) or self.names.members_of(value)
+            )
+            is_own = self.authors.of(self.names.members_of(sys.modules.get(home))) == self.names.OWN
+            if home != owner and is_own and is_data:
+                homes.append((use.line, home))
+        steps = self.names.steps_of(code) if homes else ()
+        conditions = {line for operation, _, line in steps if "JUMP" in operation}
+        for line, home in homes:
+            if line in conditions:
+                self.tested.setdefault(owner, set()).add(home)
 
     def names_in(self, code: "Any", scope: "Any", is_exact: bool) -> "list[Any]":
         if is_exact:

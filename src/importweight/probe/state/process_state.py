@@ -122,7 +122,10 @@ def _torch_settings(torch: "Any") -> "Any":
     return [str(torch.get_default_dtype()), torch.is_grad_enabled(), deterministic()]
 
 
-_SMALLEST_NUMBER = [5e-324]
+def _rounding(_: "Any", tiny: float = 5e-324) -> "Any":
+    """Whether the processor takes the smallest number for zero, and which way it rounds."""
+    return [tiny * 1.0 > 0, 1.0 + tiny > 1.0, 1.0 - tiny < 1.0, tiny - 1.0 > -1.0]
+
 
 # Each reader is given its module, and only once that module is loaded.
 READERS: "dict[str, tuple[str, Any]]" = {
@@ -136,7 +139,7 @@ READERS: "dict[str, tuple[str, Any]]" = {
     "the garbage collector": ("sys", lambda _: __import__("gc").isenabled()),
     "the recursion limit": ("sys", lambda sys: sys.getrecursionlimit()),
     "the limit on digits": ("sys", lambda sys: sys.get_int_max_str_digits()),
-    "the rounding of tiny numbers": ("sys", lambda _: _SMALLEST_NUMBER[0] * 1.0 > 0),
+    "the rounding of numbers": ("sys", _rounding),
     "the codecs": ("sys", lambda _: _calls["codecs"]),
     "an abstract class's members": ("sys", _registered_classes),
     "a signal handler": ("_signal", _signal_handlers),
@@ -168,8 +171,23 @@ READERS: "dict[str, tuple[str, Any]]" = {
 }
 
 
+def loggers() -> "dict[str, Any]":
+    """By name, those that have been given any setting."""
+    manager = getattr(getattr(sys.modules.get("logging"), "root", None), "manager", None)
+    found = {}
+    for name, logger in list(getattr(manager, "loggerDict", {}).items()):
+        held = vars(logger)
+        settings = [held.get("level", 0), held.get("disabled"), not held.get("propagate", True)]
+        settings += [len(held.get("handlers", ())), len(held.get("filters", ()))]
+        if any(settings):
+            found[name] = settings
+    return found
+
+
 def read(name: str) -> "Any":
-    """`$NAME` is an environment variable."""
+    """`$NAME` is an environment variable, and `@name` the settings of a logger."""
+    if name.startswith("@"):
+        return loggers().get(name[1:], ABSENT)
     if name.startswith("$"):
         return os.environ.get(name[1:], ABSENT)
     module, reader = READERS[name]

@@ -23,6 +23,7 @@ _SLOTS = (type(vars(_Function)["__code__"]), type(vars(_Function)["__globals__"]
 _SCALARS = frozenset((int, float, bool, complex, bytes, type(None)))
 _STEPS_IN_COMMON = 2
 _BY_MODULE_NAME = frozenset(("modules", "import_module", "__import__"))
+_LISTS_NAMES = frozenset(("dir", "vars"))
 _UNPICKLERS = (("pickle", "load"), ("pickle", "loads"), ("pickle", "Unpickler"), ("torch", "load"))
 _UNKNOWN = ("", 0, "")
 
@@ -237,7 +238,8 @@ class Walk:
             return
         self.seen[id(code)] = code
         names, texts = self.names, self.names.texts_in(code)
-        words = {*code.co_names, *[text for text in texts if text.isidentifier()]}
+        # A dotted text, such as the name of a logger, counts by its first part.
+        words = {*code.co_names, *filter(str.isidentifier, [t.partition(".")[0] for t in texts])}
         if code.co_name == "__init__":
             words.discard("__init__")  # That of its own base, which is entered with it.
         self.words |= words
@@ -252,6 +254,17 @@ class Walk:
         for use in uses:
             self.use(use, origin)
         self.enter_tests_of_modules(code, scope, origin)
+        if not _LISTS_NAMES.isdisjoint(code.co_names):
+            self.enter_listed_modules(code, scope, origin)
+
+    def enter_listed_modules(self, code: "Any", scope: "Any", origin: "Origin") -> None:
+        """`dir(package)` would miss a skipped part, and no stand-in would notice."""
+        arguments = [each for _, each, _ in self.names.steps_of(code) if type(each) is str]
+        for function, name in zip(arguments, arguments[1:]):  # noqa: B905, RUF007
+            imported_here = sys.modules.get(name) if name in code.co_names else None
+            members = self.names.members_of(scope.get(name, imported_here))
+            if function in _LISTS_NAMES and members:
+                self.enter_module(members, origin)
 
     def enter_tests_of_modules(self, code: "Any", scope: "Any", origin: "Origin") -> None:
         """A library may ask `sys.modules` for a name that it spells out, or takes from a table."""

@@ -40,8 +40,11 @@ class StateProbe:
         except Exception:
             return 0, [value]
 
-    def describe(self, only_own: bool = False) -> "dict[str, Any]":
-        """`homes` gives, for an object that several modules hold, the key of the first."""
+    def describe(self, only: "tuple[str, ...]" = ()) -> "dict[str, Any]":
+        """`homes` gives, for an object that several modules hold, the key of the first.
+
+        With `only`, just the modules of those authors are described.
+        """
         found: "dict[str, Any]" = {"digests": {}, "homes": {}, "stand_ins": [], "unmade": {}}
         known: "dict[int, tuple[str, Any]]" = {}
         unread: "dict[str, list[Any]]" = {}
@@ -50,7 +53,7 @@ class StateProbe:
             if members.get("__name__") != name or name.partition(".")[0] in _MACHINERY:
                 continue
             author = self.authors.of(members)
-            if only_own and author != self.names.OWN:
+            if only and author not in only:
                 continue
             found["unmade"].update(_unmade(name, type(module)))
             for key, value in _contents(name, members, _lazy_names(module, members)):
@@ -66,7 +69,7 @@ class StateProbe:
                         unread[key] = objects
                 else:
                     found["homes"][key] = known[id(value)][0]
-        for name in [] if only_own else self.names_in_process():
+        for name in [] if only else self.names_in_process():
             setting = self.read(":" + name)
             if setting is not None:
                 found["digests"][":" + name] = setting
@@ -90,7 +93,9 @@ class StateProbe:
         return str(self.names.members_of(value).get("__name__") or owner.__module__)
 
     def names_in_process(self) -> "list[str]":
-        return [*self.process.READERS, *["$" + name for name in os.environ], *self.labels()]
+        variables = ["$" + name for name in os.environ]
+        loggers = ["@" + name for name in self.process.loggers()]
+        return [*self.process.READERS, *variables, *loggers, *self.labels()]
 
     def labels(self) -> "dict[str, dict[str, str]]":
         """By `#` and a label's name, its text on each function of the standard library."""
@@ -229,7 +234,8 @@ def _contents(
     for name, value in list(members.items()):
         # Loading a submodule sets it on its package. That is no write.
         is_part = type(name) is str and sys.modules.get(f"{module}.{name}", members) is value
-        if type(name) is not str or name.startswith("__") or is_part or name in left_out:
+        is_pythons = type(name) is not str or (name.startswith("__") and name != "__path__")
+        if is_pythons or is_part or name in left_out:
             continue
         if f"{module}:{name}" not in _OVERLOADS:
             found.append((f"{module}:{name}", value))

@@ -1,0 +1,82 @@
+"""The skipped modules that must stay for an effect which no comparison of state can show.
+
+Nothing was seen to change here, so each rule goes by what the skipped code names.
+"""
+
+from collections.abc import Iterator
+
+from importweight.plan.cuts import Keep
+from importweight.plan.lost_writes import WriteJudge, describe_key, package_of
+
+
+def unseen_effects(judge: WriteJudge) -> list[Keep]:
+    return [
+        *_native_plugins(judge),
+        *_callers_of_c(judge),
+        *_users_of_unread(judge),
+        *_exit_handlers(judge),
+        *_writers_by_setting(judge),
+    ]
+
+
+def _callers_of_c(judge: WriteJudge) -> Iterator[Keep]:
+    """Through ctypes, the work may come to anything that another module has set in C."""
+    if "ctypes" in judge.observation.own_words:
+        for module in sorted(judge.skipped):
+            if "ctypes" in judge.graph.imported_by(module):
+                yield Keep((module,), "it can call the same C libraries as the work")
+
+
+def _writers_by_setting(judge: WriteJudge) -> Iterator[Keep]:
+    """With another file or variable, a library may change what it now only names."""
+    observation = judge.observation
+    for module in sorted(judge.skipped & (observation.reads_files | observation.reads_variables)):
+        for use in observation.at_import.get(module, ()):
+            key = f"{use.module}:{use.name}"
+            is_anothers = use.root and package_of(use.module) != package_of(module)
+            is_held = judge.is_held_and_not_shared(use.module)
+            if is_anothers and is_held and key in judge.reads:
+                yield Keep((module,), f"a setting may make it change {describe_key(key)}")
+
+
+def _users_of_unread(judge: WriteJudge) -> Iterator[Keep]:
+    """Code that names an object which cannot be read, such as a database, may change it."""
+    unread, homes = judge.plain.unread, judge.plain.homes
+    of_the_work = set().union(*(ids for key, ids in unread.items() if key in judge.reads))
+    shared = {key for key, ids in unread.items() if not ids.isdisjoint(of_the_work)}
+    for user in sorted(judge.skipped):
+        uses = judge.observation.at_import.get(user, ())
+        named = [f"{use.module}:{use.name}" for use in uses]
+        # Any class may have an attribute of that name, so it must use that package too.
+        packages = {package_of(use.module) for use in uses}
+        for key in sorted(judge.observation.unread_attributes.get(user, ())):
+            if package_of(key.partition(":")[0]) in packages:
+                named.append(key)
+        if found := next((key for key in named if homes.get(key, key) in shared), None):
+            yield Keep((user,), f"it uses {describe_key(found)}, which cannot be compared")
+
+
+def _exit_handlers(judge: WriteJudge) -> Iterator[Keep]:
+    """A library may tidy up after itjudge. Anything more may concern what the work has made."""
+    for importer in sorted(judge.skipped.intersection(judge.plain.at_exit)):
+        for module in judge.plain.at_exit[importer].intersection(judge.graph.modules):
+            is_held = judge.is_held_and_not_shared(module)
+            is_anothers = is_held and package_of(module) != package_of(importer)
+            if is_anothers or judge.graph.is_own(module):
+                yield Keep((importer,), "it leaves code to run as the worker ends")
+
+
+def _native_plugins(judge: WriteJudge) -> Iterator[Keep]:
+    """An unused import may register itself in native code, where no comparison looks."""
+    modules = {use.module for use in judge.observation.used}
+    used = {package_of(module) for module in modules if not judge.is_shared(module)}
+    used |= {"torch"} if judge.reads.calls_operators else set()
+    for key in judge.unused:
+        package = package_of(key.module)
+        parts = [m for m in judge.skipped if package_of(m) == package]
+        imported = {package_of(m) for part in parts for m in judge.graph.imported_by(part)}
+        files = (judge.graph.modules[part].file or "" for part in parts)
+        is_native = "ctypes" in imported or any(f.endswith((".so", ".pyd")) for f in files)
+        hosts = sorted(name for name in imported & used - {package} if not judge.graph.is_own(name))
+        if is_native and hosts:
+            yield Keep(tuple(parts), f"it is never used, so it may be a plugin for {hosts[0]}")

@@ -1,0 +1,59 @@
+"""Note which imports depend on something outside their own text: a file, or a variable.
+
+With another answer, such an import may do what the trial has not seen. Opening a file and listing
+a folder are seen from Python 3.8 on.
+"""
+
+import os
+import sys
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from typing import Any
+
+_SCRIPT = "__mp_main__"
+_READS_A_VARIABLE = vars(type(os.environ))["__getitem__"].__code__
+
+
+class Inputs:
+    def __init__(self, tracer: "Any", names: "Any", authors: "Any") -> None:
+        self.tracer, self.names, self.authors = tracer, names, authors
+        self.files: "set[str]" = set()
+        self.variables: "set[str]" = set()
+        self.is_starting = True
+        """True until the worker has unpickled its work, which counts as the script's doing."""
+        if hasattr(sys, "addaudithook"):
+            sys.addaudithook(self.note_event)
+
+    def note_event(self, event: str, arguments: "Any") -> None:
+        if event in ("open", "os.listdir", "os.scandir"):
+            is_ours = type(arguments[0]) is int or str(arguments[0]).startswith("/proc/")
+            if not is_ours:
+                self.note(self.files, sys._getframe(1))
+
+    def note_call(self, frame: "Any") -> bool:
+        """True if this function of the standard library asks for a variable, or about a file."""
+        if frame.f_code is _READS_A_VARIABLE:
+            self.note(self.variables, frame)
+            return True
+        asks_about_a_file = "stat" in frame.f_code.co_names
+        if asks_about_a_file:
+            self.note(self.files, frame)
+        return bool(asks_about_a_file)
+
+    def note(self, askers: "set[str]", frame: "Any") -> None:
+        """What importlib or torch asks on its own behalf says nothing about the module."""
+        while frame is not None and self.only_passes_it_on(frame):
+            frame = frame.f_back
+        if frame is None or self.authors.of(frame.f_globals) == self.names.COMMON:
+            return
+        importing = self.tracer.stack()[-1].name
+        if importing or self.is_starting:
+            askers.add(importing or _SCRIPT)
+
+    def only_passes_it_on(self, frame: "Any") -> bool:
+        file = frame.f_code.co_filename
+        if file.startswith("<frozen importlib._bootstrap_external"):
+            return False
+        # The probe's own stand-in for `open` has that file name too.
+        return file.startswith("<frozen importlib") or self.names.is_standard(frame.f_globals)
