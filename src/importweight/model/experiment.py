@@ -87,6 +87,8 @@ class Observation(Struct, frozen=True):
     """The modules that opened or looked for a file, or listed a folder, as they were imported."""
     reads_variables: set[str] = set()
     """Those that asked for an environment variable."""
+    could_write: dict[str, set[str]] = {}
+    """For a library's module that did either, the keys that its body could change on any branch."""
     tests_data_of: dict[str, set[str]] = {}
     """For a module, the user's other modules whose data stood in a condition as it was imported."""
 

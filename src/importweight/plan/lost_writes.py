@@ -11,12 +11,12 @@ from itertools import chain
 from importweight.model.experiment import Global, ImportKey, Observation, State, Watch, Watched
 from importweight.model.trace import SCRIPT
 from importweight.plan.cuts import Keep, Selection, Selector
-from importweight.probe.state.process_state import WARNING_FILTERS
+from importweight.probe.state.process_state import TORCH_OPERATORS, WARNING_FILTERS
 
 # Everyone registers things in these and in the standard library, so a write there counts only if
 # the work reads it.
 _SHARED_BY_ALL = frozenset(("torch", "numpy"))
-_TORCH_OPERATORS = "torch:ops"
+_TORCH_OPS = "torch:ops"
 _ENVIRONMENT = ":$"
 _LOGGER = ":@"
 _LABEL = ":#"  # A text that is set on functions of the standard library.
@@ -45,7 +45,7 @@ class WorkReads:
         self._standard, self._own_words = observation.standard, observation.own_words
         homes = {state.homes[key] for key in observation.read if key in state.homes}
         self._keys = observation.read | homes
-        self.calls_operators = _TORCH_OPERATORS in self._keys and "ops" in observation.own_words
+        self.calls_operators = _TORCH_OPS in self._keys and "ops" in observation.own_words
         if self.calls_operators:  # torch looks those up in C. This is its list of them in Python.
             self._keys.add("torch.library:_defs")
 
@@ -121,6 +121,8 @@ class WriteJudge:
         module, _, name = key.partition(":")
         if name == WARNING_FILTERS:  # Nearly every library adds some.
             return "catch_warnings" in self.observation.own_words
+        if name == TORCH_OPERATORS:  # A saved program names its operators in its file.
+            return self.reads.calls_operators or bool({"jit", "export"} & self.observation.words)
         if key.startswith(_ENVIRONMENT):
             # A worker inherits what the parent's imports set, so this is rare, and mostly a PATH.
             asks_by_text = not self.observation.own_words.isdisjoint(("environ", "getenv"))

@@ -29,13 +29,12 @@ def _callers_of_c(judge: WriteJudge) -> Iterator[Keep]:
 
 def _writers_by_setting(judge: WriteJudge) -> Iterator[Keep]:
     """With another file or variable, a library may change what it now only names."""
-    observation = judge.observation
-    for module in sorted(judge.skipped & (observation.reads_files | observation.reads_variables)):
-        for use in observation.at_import.get(module, ()):
-            key = f"{use.module}:{use.name}"
-            is_anothers = use.root and package_of(use.module) != package_of(module)
-            is_held = judge.is_held_and_not_shared(use.module)
-            if is_anothers and is_held and key in judge.reads:
+    could_write = judge.observation.could_write
+    for module in sorted(judge.skipped.intersection(could_write)):
+        for key in sorted(could_write[module]):
+            home = key.partition(":")[0]
+            is_anothers = package_of(home) != package_of(module)
+            if is_anothers and judge.is_held_and_not_shared(home) and key in judge.reads:
                 yield Keep((module,), f"a setting may make it change {describe_key(key)}")
 
 

@@ -125,7 +125,7 @@ def test_the_advice_to_preload_saves_what_it_measured(project, tmp_path, python)
     assert found["saves"]["private_bytes"] == pytest.approx(30 * MIB, rel=0.1)
     line = re.search(r"`multiprocessing(\.set_forkserver_preload.*?)`", found["message"])[1]
     # A large module of the standard library may be worth naming too, by the Python's version.
-    assert line.startswith('.set_forkserver_preload(["__main__", "imaging"')
+    assert re.fullmatch(r'\.set_forkserver_preload\(\["__main__", .*"imaging".*\]\)', line)
     env = with_library(project, tmp_path, heavy(30), f"mp{line}")
     after = run(project, *flags, python=python, env=env)
     promised = report["groups"][0]["worker"]["private_bytes"] - found["saves"]["private_bytes"]

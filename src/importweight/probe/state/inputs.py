@@ -11,6 +11,7 @@ TYPE_CHECKING = False
 if TYPE_CHECKING:
     from typing import Any
 
+_Function, _TABLES = type(lambda: None), (dict, list, set)
 _SCRIPT = "__mp_main__"
 _READS_A_VARIABLE = vars(type(os.environ))["__getitem__"].__code__
 
@@ -51,9 +52,30 @@ class Inputs:
         if importing or self.is_starting:
             askers.add(importing or _SCRIPT)
 
+    def could_write(self, code: "Any", scope: "dict[str, Any]") -> "list[str]":
+        """The keys that a module's body could change on any branch, itself or by a call."""
+        names, found = self.names, []
+        assigned = {name for step, name, _ in names.steps_of(code) if step == "STORE_ATTR"}
+        for use in names.exact_uses(code, scope, self.authors):
+            value = use.members.get(use.name)
+            if type(value) is _Function:
+                found += self.tables_of(value)
+            elif use.name in assigned or issubclass(type(value), _TABLES):
+                found.append(f"{use.members.get('__name__')}:{use.name}")
+        return found
+
+    def tables_of(self, function: "Any") -> "list[str]":
+        """The globals that it sets, and the tables that it names."""
+        scope, found = function.__globals__, []
+        for step, name, _ in self.names.steps_of(function.__code__):
+            is_table = step == "LOAD_GLOBAL" and issubclass(type(scope.get(name)), _TABLES)
+            if is_table or step == "STORE_GLOBAL":
+                found.append(f"{scope.get('__name__')}:{name}")
+        return found
+
     def only_passes_it_on(self, frame: "Any") -> bool:
         file = frame.f_code.co_filename
         if file.startswith("<frozen importlib._bootstrap_external"):
             return False
-        # The probe's own stand-in for `open` has that file name too.
-        return file.startswith("<frozen importlib") or self.names.is_standard(frame.f_globals)
+        is_the_probes = file.startswith("<frozen importlib")  # Such as its stand-in for `open`.
+        return bool(is_the_probes or self.names.is_standard(frame.f_globals))

@@ -156,6 +156,7 @@ class Observer:
             "import_code": self.own_functions(),
             "reads_files": sorted(self.inputs.files),
             "reads_variables": sorted(self.inputs.variables),
+            "could_write": self.possible_writes(),
             "tests_data_of": {owner: sorted(modules) for owner, modules in self.tested.items()},
             "stars": sorted(self.stars),
             "skippable": sorted(self.skippable.items()),
@@ -171,6 +172,15 @@ class Observer:
         for (owner, _, _), (code, _) in list(self.ran.items()):
             for word in filter(by_word.__contains__, code.co_names):
                 found.setdefault(owner, []).extend(by_word[word])
+        return found
+
+    def possible_writes(self) -> "dict[str, list[str]]":
+        """For each library's module that reads a file or a variable."""
+        found, askers = {}, self.inputs.files | self.inputs.variables
+        for (owner, _, _), (code, scope) in list(self.ran.items()):
+            is_body = code.co_name == "<module>" and scope.get("__name__") == owner
+            if is_body and owner in askers and self.authors.of(scope) == self.names.LIBRARY:
+                found[owner] = self.inputs.could_write(code, scope)
         return found
 
     def own_functions(self) -> "dict[str, list[tuple[str, int]]]":
@@ -218,9 +228,8 @@ class Observer:
         for use in uses:
             value, home = use.members.get(use.name), str(use.members.get("__name__"))
             home = self.sources.get((home, use.name), home)
-            is_data = use.name in use.members and not (
-                callable(value) or self.names.members_of(value)
-            )
+            is_code = callable(value) or self.names.members_of(value)
+            is_data = use.name in use.members and not is_code
             is_own = self.authors.of(self.names.members_of(sys.modules.get(home))) == self.names.OWN
             if home != owner and is_own and is_data:
                 homes.append((use.line, home))

@@ -8,6 +8,7 @@ if TYPE_CHECKING:
     from typing import Any
 
 ABSENT = object()
+TORCH_OPERATORS = "torch's operators"
 WARNING_FILTERS = "the filters of warnings"
 _MADE_BY_CYTHON = ("generator", "coroutine", "async_generator")
 _calls: "dict[str, list[Any]]" = {"codecs": [], "abstract classes": []}
@@ -163,7 +164,7 @@ READERS: "dict[str, tuple[str, Any]]" = {
     "numpy's print options": ("numpy", lambda m: m.get_printoptions()),
     "numpy's error options": ("numpy", lambda m: m.geterr()),
     "torch's settings": ("torch", _torch_settings),
-    "torch's operators": ("torch", lambda m: m.ops.loaded_libraries),
+    TORCH_OPERATORS: ("torch", lambda m: m.ops.loaded_libraries),
     "OpenCV's threads": ("cv2", lambda m: m.getNumThreads()),
     "the generator of random": ("random", lambda m: hash(m.getstate()[1])),
     "the generator of numpy": ("numpy.random", lambda m: m.get_state()[1:3]),
