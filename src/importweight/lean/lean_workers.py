@@ -696,6 +696,21 @@ def _install() -> None:
 this_worker: "dict[str, Any]" = {}
 
 
+_listeners: "dict[str, Any]" = {}
+
+
+def _listen(listener: "Any", *events: str) -> None:
+    """One audit hook serves all, since Python calls each for as little as an `id()`."""
+
+    def hear(event: str, arguments: "Any") -> None:
+        if event in _listeners:
+            _listeners[event](event, arguments)
+
+    if hasattr(sys, "addaudithook") and not _listeners:
+        sys.addaudithook(hear)
+    _listeners.update(dict.fromkeys(events, listener))
+
+
 def begin(family: str, orders: "dict[str, Any]", handle: "Any") -> None:
     """Runs as the worker reads its first message, before it imports the script."""
     this_worker["reduction"] = __import__(family + ".reduction").reduction
@@ -734,8 +749,7 @@ def _limit_threads(count: int) -> None:
                     unset(name)
 
     follow("import", ())
-    if hasattr(sys, "addaudithook"):
-        sys.addaudithook(follow)
+    _listen(follow, *_STARTS_A_PROGRAM, *_LOADS_A_LIBRARY)
 
 
 def _open(handle: "Any", mode: str) -> "Any":
@@ -784,14 +798,12 @@ def watch_tasks(notice: "Any") -> None:
 
     def notice_code(event: str, arguments: "Any") -> None:
         """cloudpickle and dill send a function as its code, and not by its name."""
-        if event == "function.__new__":
-            code = arguments[0]
-            # A library's decorator may copy a function in the same way.
-            if code.co_filename.startswith("<") or not _is_library(code.co_filename):
-                notice("code." + checksum(*sorted(code.co_names)))
+        code = arguments[0]
+        # A library's decorator may copy a function in the same way.
+        if code.co_filename.startswith("<") or not _is_library(code.co_filename):
+            notice("code." + checksum(*sorted(code.co_names)))
 
-    if hasattr(sys, "addaudithook"):
-        sys.addaudithook(notice_code)
+    _listen(notice_code, "function.__new__")
     watching = type("Unpickler", (plain,), {"find_class": find_class})
     reduction.ForkingPickler.loads = staticmethod(loads)
 
@@ -988,8 +1000,7 @@ class Skipper:
             )  # For pickle.
             setattr(builtins, hook.__name__, hook)
         importlib._find_and_load = _find_and_load
-        if hasattr(sys, "addaudithook"):
-            sys.addaudithook(self.check_pickle)
+        _listen(self.check_pickle, "pickle.find_class")
         for name in self.packages.intersection(sys.modules):
             self.offer_parts(name)
 
@@ -1082,7 +1093,7 @@ class Skipper:
 
     def check_pickle(self, event: str, arguments: "Any") -> None:
         """pickle takes a class from its module in C, where a stand-in cannot pass."""
-        if event == "pickle.find_class" and not self.is_awake:
+        if not self.is_awake:
             module, name = arguments
             self.make_real(sys.modules.get(module), [name.partition(".")[0]])
 

@@ -13,6 +13,7 @@ if TYPE_CHECKING:
 _Module, _Function = type(sys), type(lambda: None)
 _Method, _Builtin, _Proxy = type((lambda: None).__get__(0)), type(len), type(type.__dict__)
 _PLAIN = frozenset((int, float, bool, complex, type(None), range))
+_identity = object.__hash__  # `id` calls every audit hook, and is asked millions of times here.
 _members = vars(_Module)["__dict__"].__get__
 _STANDARD = (os.path.join(os.path.dirname(os.__file__), ""), "<frozen ")
 _LARGEST_ARRAY = 1 << 22
@@ -69,16 +70,17 @@ class Digester:
         if kind not in _CONTAINERS:
             depth, self.budget = depth - 1, self.budget - 1
         is_spent = depth < 0 or (self.budget < 0 and kind not in _CONTAINERS)
-        if id(value) in self.open or _is_namespace(value):
+        identity = _identity(value)
+        if identity in self.open or _is_namespace(value):
             return hash(label)
         if is_spent or len(self.open) > _DEEPEST:
             if not _is_standard(str(_home_of(kind).get("__file__", _STANDARD[0]))):
                 self.unread.append(value)
             return hash(label)
-        self.open.add(id(value))
+        self.open.add(identity)
         unread_before = len(self.unread)
         contents = self.of_contents(value, kind, depth)
-        self.open.discard(id(value))
+        self.open.discard(identity)
         if kind is _Function and not _is_written_for_the_job(value):
             del self.unread[unread_before:]  # Such as the caches of `typing`.
         return hash((label, contents))

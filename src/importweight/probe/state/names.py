@@ -76,10 +76,12 @@ class Authors:
 class NameUse:
     """Code names `name` in the globals `members`. `root` begins the dotted name that led there."""
 
-    __slots__ = ("line", "members", "name", "root")
+    __slots__ = ("is_in_condition", "line", "members", "name", "root")
 
     def __init__(self, members: "dict[str, Any]", name: str, root: str, line: int) -> None:
         self.members, self.name, self.root, self.line = members, name, root, line
+        self.is_in_condition = False
+        """True if its line has a condition. Only `exact_uses` knows."""
 
 
 def nested(code: "Any") -> "list[Any]":
@@ -152,6 +154,7 @@ def steps_of(code: "Any") -> "list[tuple[str, Any, int]]":
 def exact_uses(code: "Any", scope: "dict[str, Any]", authors: Authors) -> "Iterator[NameUse]":
     """Slower, but it knows lines, dotted names, and modules that are used as values."""
     steps: "list[tuple[str, Any, int]]" = [*steps_of(code), ("", None, 0)]
+    conditions = {line for operation, _, line in steps if "JUMP" in operation}
     for at, (operation, root, line) in enumerate(steps):
         if operation not in _LOADS:
             continue
@@ -159,7 +162,9 @@ def exact_uses(code: "Any", scope: "dict[str, Any]", authors: Authors) -> "Itera
             yield from everything_in(scope, line)
         members, name = scope, root
         while True:
-            yield NameUse(members, name, root, line)  # Even if it has been deleted since.
+            use = NameUse(members, name, root, line)  # Even if it has been deleted since.
+            use.is_in_condition = line in conditions
+            yield use
             inner = members_of(members.get(name))
             if not inner:
                 break

@@ -11,6 +11,7 @@ if TYPE_CHECKING:
     from typing import Any
 
 _WORK = ""
+_identity = object.__hash__  # `id` calls every audit hook.
 
 
 class Observer:
@@ -31,6 +32,8 @@ class Observer:
         """By module, how many had begun to load when it began, and when it ended."""
         self.tested: "dict[str, set[str]]" = {}
         """By importing module, the other modules of the user's whose data decides what it does."""
+        self.read_code: "dict[tuple[int, bool], list[Any]]" = {}
+        """The names in each piece of code. A decorator's runs for many lines, and is read once."""
         self.is_on = True
         self.inputs = job.probe.inputs.Inputs(tracer, self.names, self.authors)
         self.watch_statements()
@@ -48,7 +51,7 @@ class Observer:
 
             def note(frame: "Any", event: str, argument: object) -> None:
                 code = frame.f_code
-                if id(code) in settled or not self.is_on:
+                if _identity(code) in settled or not self.is_on:
                     return
                 scope, line = frame.f_globals, 0
                 if owner.name and author_of(scope) == common:
@@ -60,7 +63,7 @@ class Observer:
                     line = self.line_of(owner, frame)
                     ran[owner.name, line, id(code)] = (code, scope)
                 if not line:  # Else it may run again, for another line.
-                    settled[id(code)] = code
+                    settled[_identity(code)] = code
 
             return note
 
@@ -213,18 +216,19 @@ class Observer:
                 yield line, "", text, ""
         # Only the module's own body has lines that mean something in its file.
         has_own_lines = is_body and is_exact and not code.co_filename.startswith("<")
-        uses = self.names_in(code, scope, is_exact)
+        if (id(code), is_exact) not in self.read_code:
+            self.read_code[id(code), is_exact] = self.names_in(code, scope, is_exact)
+        uses = self.read_code[id(code), is_exact]
         if authors.of(scope) == names.OWN:
-            self.note_tests(owner, code, uses)
+            self.note_tests(owner, [use for use in uses if use.is_in_condition])
         for use in uses:
             needed = self.needed_for(use, owner, is_exact)
             if needed:
                 root = (use.root or use.name) if is_body else ""
                 yield (use.line if has_own_lines else line, root, *needed)
 
-    def note_tests(self, owner: str, code: "Any", uses: "list[Any]") -> None:
+    def note_tests(self, owner: str, uses: "list[Any]") -> None:
         """Note the data of the user's other modules that stands on a line with a condition."""
-        homes = []
         for use in uses:
             value, home = use.members.get(use.name), str(use.members.get("__name__"))
             home = self.sources.get((home, use.name), home)
@@ -232,11 +236,6 @@ class Observer:
             is_data = use.name in use.members and not is_code
             is_own = self.authors.of(self.names.members_of(sys.modules.get(home))) == self.names.OWN
             if home != owner and is_own and is_data:
-                homes.append((use.line, home))
-        steps = self.names.steps_of(code) if homes else ()
-        conditions = {line for operation, _, line in steps if "JUMP" in operation}
-        for line, home in homes:
-            if line in conditions:
                 self.tested.setdefault(owner, set()).add(home)
 
     def names_in(self, code: "Any", scope: "Any", is_exact: bool) -> "list[Any]":

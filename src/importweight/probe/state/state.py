@@ -48,6 +48,7 @@ class StateProbe:
         found: "dict[str, Any]" = {"digests": {}, "homes": {}, "stand_ins": [], "unmade": {}}
         known: "dict[int, tuple[str, Any]]" = {}
         unread: "dict[str, list[Any]]" = {}
+        digested: "dict[tuple[int, str], tuple[int, list[Any]]]" = {}
         for name, module in list(sys.modules.items()):
             members = self.names.members_of(module)
             if members.get("__name__") != name or name.partition(".")[0] in _MACHINERY:
@@ -63,7 +64,10 @@ class StateProbe:
                 if kind.__name__ == "StandIn" and kind.__module__ == "lean_workers":
                     found["stand_ins"].append(key)
                 elif kind in _IMMUTABLE or author == self.names.OWN or id(value) not in known:
-                    found["digests"][key], objects = self.digest(value, author)
+                    same = (id(value), author)  # A package may export it under many keys.
+                    if same not in digested:
+                        digested[same] = self.digest(value, author)
+                    found["digests"][key], objects = digested[same]
                     known.setdefault(id(value), (key, value))
                     if objects and author != self.names.COMMON:
                         unread[key] = objects
