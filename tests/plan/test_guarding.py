@@ -1,6 +1,7 @@
 """A script without a guard gets one, unless spawn would then differ from fork."""
 
 import pytest
+from support.lean_programs import install
 from support.programs import POOL, output, reasons, unguarded
 from support.projects import edits
 
@@ -28,6 +29,18 @@ def test_a_new_guard_leaves_the_workers_set_up(project, case):
     config = "class C:\n    n = 0\n    def merge(self): self.n = 1\ncfg = C()"
     project.write(config=config, train=unguarded(head, work)).report("fix", "train.py", "--write")
     assert output(project) == (0, f"{expected}\n")
+
+
+@pytest.mark.parametrize(("work", "is_guarded"), [("1", True), ("cudnn.benchmark", False)])
+def test_a_setting_of_torch_beside_the_model_moves_unless_a_worker_reads_it(
+    project, monkeypatch, work, is_guarded
+):
+    install(
+        project, monkeypatch, **{"torch/__init__.py": "", "torch/cudnn.py": "benchmark = False"}
+    )
+    head = "from torch import cudnn\nnet = list('ab')\nif len(net):\n    net = [net]\n    cudnn.benchmark = True"
+    script = unguarded(head, work, f"for _ in [1]:\n    net.append(1)\n    {POOL}")
+    assert bool(edits(project.write(train=script).analyze())) == is_guarded
 
 
 @pytest.mark.parametrize(("work", "is_guarded"), [("1", True), ("bar.elapsed()", False)])

@@ -126,11 +126,25 @@ class _GuardPlanner:
             return self.needed[facts.line]
         if facts.makes_class and facts.binds:
             return "it makes a class, which a worker needs in order to unpickle its objects"
-        if facts.effect:
+        if facts.effect and not self._tunes_torch_in_passing(step):
             return f"it {facts.effect}, which a worker may rely on"
         if self._sets_up_library(step):
             return f"it calls {facts.bare_calls[0]}(), which a worker may rely on"
         return "it costs nothing" if self._is_cheap_and_early(facts) else ""
+
+    def _tunes_torch_in_passing(self, step: StatementNode) -> bool:
+        """True for `if cuda: net = DataParallel(net); cudnn.benchmark = True`.
+
+        If that stayed, each worker would build the model. A write to torch counts only if the work
+        reads it, here as in `lean`.
+        """
+        facts = step.facts
+        outside = [path[1:] for path in facts.alters if path.startswith("@")]
+        works_on_a_variable = not self.actions[step].reads.isdisjoint(facts.binds)
+        if not (works_on_a_variable and all(path.startswith("torch.") for path in outside)):
+            return False
+        read = self.graph.run_by_entries.paths
+        return bool(outside) and not any(path.startswith(tuple(outside)) for path in read)
 
     def _sets_up_library(self, step: StatementNode) -> bool:
         """True for a call such as `signal.signal(...)`, into a module that the workers use.
