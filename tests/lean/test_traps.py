@@ -1,37 +1,19 @@
 """Programs that were written to break `lean`. Each trial compares only two results."""
 
+from importlib import import_module
+from pkgutil import iter_modules
+
 import pytest
-from lean.traps import (
-    corners,
-    effects,
-    everyday,
-    handover,
-    hidden,
-    loaders,
-    settings,
-    unreadable,
-    wakes,
-    workers,
-)
+from lean import traps
 from support.lean_programs import JOB
 
 pytestmark = pytest.mark.slow
 
+THEMES = [import_module(f"lean.traps.{each.name}") for each in iter_modules(traps.__path__)]
 PROGRAMS = [
     pytest.param(program, id=name)
-    for theme in (
-        corners,
-        effects,
-        everyday,
-        handover,
-        hidden,
-        loaders,
-        settings,
-        unreadable,
-        wakes,
-        workers,
-    )
-    for name, program in theme.PROGRAMS.items()
+    for theme in THEMES
+    for name, program in getattr(theme, "PROGRAMS", {}).items()
 ]
 
 

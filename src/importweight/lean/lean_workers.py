@@ -50,6 +50,9 @@ THREAD_VARIABLES = (
     "VECLIB_MAXIMUM_THREADS",
 )
 TOP_LEVEL = "<module>"
+SHAPE = (
+    "<shape>"  # The top level without its constants' values and its plain functions.
+)
 
 _HERE = os.path.abspath(__file__)
 _STANDARD = os.path.join(os.path.dirname(os.__file__), "")
@@ -135,8 +138,16 @@ def outline(data: bytes) -> "dict[str, list[str]]":
     with __import__("warnings").catch_warnings():
         __import__("warnings").simplefilter("ignore")  # The job has shown them already.
         body = [each for each in ast.parse(data).body if not _imports_us(each)]
+    found = _words(body, with_values=True)
+    rest = [s for s in body if not isinstance(s, ast.FunctionDef) or s.decorator_list]
+    found[SHAPE] = _words(rest, with_values=False).get(TOP_LEVEL, [])
+    return found
+
+
+def _words(body: "list[Any]", with_values: bool) -> "dict[str, list[str]]":
+    ast = __import__("ast")
     found: dict[str, list[str]] = {}
-    unnamed = ("Num", "Str", "Bytes", "NameConstant", "Constant", "Index")
+    constants = ("Num", "Str", "Bytes", "NameConstant", "Constant")
     # Each node goes with the function that it is part of, and the classes around it.
     pending = [(node, TOP_LEVEL, "") for node in reversed(body)]
     while pending:
@@ -148,7 +159,10 @@ def outline(data: bytes) -> "dict[str, list[str]]":
         kind, fields = type(node).__name__, dict(ast.iter_fields(node))
         if not fields.get("is_lazy"):  # Only Python 3.15 has that field.
             fields.pop("is_lazy", None)
-        if kind not in unnamed:
+        if kind in constants and not with_values:
+            words.append(":")
+            continue
+        if kind not in constants and kind != "Index":
             words.append(":" + kind)
         if kind == "If" and _is_main_test(node.test):
             del fields["body"]
@@ -266,14 +280,19 @@ class WorkerGroup:
                 return distribution + " is no longer version " + version
         for package in self.tried.get("missing", "").split():
             if _is_installed(package):  # Skipped code would now import it.
-                return package + " has been installed"
+                return package + " can now be imported"
         for row in rows(self.tried.get("files", "")):
             module = row.split()[0]
             path = script_path if module == "__main__" else _source_of(module)
             change = _change_in(path, row, self.tried.get("unsafe", ""))
             if change:
-                return change.format(os.path.basename(path) or module)
+                return change.format(_short_name(path) or module)
         return ""
+
+
+def _short_name(path: str) -> str:
+    folder, name = os.path.split(path)
+    return os.path.basename(folder) + "/" + name if name == "__init__.py" else name
 
 
 def _is_installed(package: str) -> bool:
@@ -451,8 +470,9 @@ class Parcel:
         pickler = self.make_pickler()
         numpy = sys.modules.get("numpy")
         if shares and hasattr(numpy, "memmap"):
-            kinds = (vars(numpy)["ndarray"], vars(numpy)["memmap"])
-            pickler.dispatch_table.update(dict.fromkeys(kinds, self.reduce_array))
+            for kind in (vars(numpy)["ndarray"], vars(numpy)["memmap"]):
+                # A job that has its own way to send them keeps that.
+                pickler.dispatch_table.setdefault(kind, self.reduce_array)
         pickler.dump(process)
 
     def make_pickler(self) -> "Any":
@@ -1116,7 +1136,8 @@ class Skipper:
             for members, name, postponed in self.stand_ins():  # Passed on by a star.
                 members[name] = postponed.value()
             for restore, state in generators:
-                restore(state)
+                with contextlib.suppress(ValueError):  # It is of another kind now.
+                    restore(state)
 
     def stand_ins(self) -> "list[tuple[dict[str, Any], str, Postponed]]":
         namespaces = [*map(_members, list(sys.modules.values())), *self.namespaces]

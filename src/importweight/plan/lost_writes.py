@@ -11,12 +11,14 @@ from itertools import chain
 from importweight.model.experiment import Global, ImportKey, Observation, State, Watch, Watched
 from importweight.model.trace import SCRIPT
 from importweight.plan.cuts import Keep, Selection, Selector
-from importweight.probe.state.process_state import TORCH_OPERATORS, WARNING_FILTERS
+from importweight.probe.state.process_state import LOGGER_NAMES, TORCH_OPERATORS, WARNING_FILTERS
 
 # Everyone registers things in these and in the standard library, so a write there counts only if
 # the work reads it.
 _SHARED_BY_ALL = frozenset(("torch", "numpy"))
 _TORCH_OPS = "torch:ops"
+# Nearly every library adds to these. Each goes with the name by which the work would read it.
+_ONLY_IF_ASKED_FOR = {WARNING_FILTERS: "catch_warnings", LOGGER_NAMES: "loggerDict"}
 _ENVIRONMENT = ":$"
 _LOGGER = ":@"
 _LABEL = ":#"  # A text that is set on functions of the standard library.
@@ -56,6 +58,9 @@ class WorkReads:
             return name in self._words
         # The standard library reads much in C, so any use of a module by the user's code counts.
         if module in self._standard and package_of(module).lstrip("_") in self._own_words:
+            return True
+        # The walk looks only a short way into numpy, so the same goes for each of its packages.
+        if module.startswith("numpy.") and module.split(".")[1] in self._own_words:
             return True
         is_named = not attribute or attribute in self._words or attribute[:2] == "__"
         return key in self._keys or (f"{module}:{name}" in self._keys and is_named)
@@ -119,8 +124,8 @@ class WriteJudge:
 
     def _could_matter(self, key: str, lean: State) -> bool:
         module, _, name = key.partition(":")
-        if name == WARNING_FILTERS:  # Nearly every library adds some.
-            return "catch_warnings" in self.observation.own_words
+        if name in _ONLY_IF_ASKED_FOR:
+            return _ONLY_IF_ASKED_FOR[name] in self.observation.own_words
         if name == TORCH_OPERATORS:  # A saved program names its operators in its file.
             return self.reads.calls_operators or bool({"jit", "export"} & self.observation.words)
         if key.startswith(_ENVIRONMENT):

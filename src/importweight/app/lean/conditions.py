@@ -8,7 +8,7 @@ from dataclasses import dataclass, replace
 
 from importweight.app.search.search import Proof
 from importweight.graph.needs import NeedGraph
-from importweight.lean.lean_workers import TOP_LEVEL, outline
+from importweight.lean.lean_workers import SHAPE, TOP_LEVEL, outline
 from importweight.model.experiment import Global, OwnCode
 from importweight.plan.lost_writes import package_of
 from importweight.rewrite.lean_choices import TriedWorkers, WatchedFile
@@ -49,7 +49,8 @@ def with_conditions(workers: TriedWorkers, proof: Proof) -> TriedWorkers:
         if graph.path(module):
             data = graph.source(module)
             at_import = _functions_at(data, called[module]) if called[module] else set()
-            at_import |= {TOP_LEVEL} if module in involved else set()
+            # A new statement or class in any other file may give skipped code more to do.
+            at_import.add(TOP_LEVEL if module in involved else SHAPE)
             files[module] = WatchedFile(data, frozenset(at_import))
         if module in held:
             files[module] = replace(files[module], parents=held[module].parents)
@@ -84,7 +85,7 @@ def _held_files(graph: NeedGraph, unloaded: frozenset[str]) -> Iterator[tuple[st
                 code = outline(data)
             except (SyntaxError, ValueError):
                 code = {}
-            parents = code.keys() - _functions_at(data, run[module]) - {TOP_LEVEL}
+            parents = code.keys() - _functions_at(data, run[module]) - {TOP_LEVEL, SHAPE}
             yield module, _HeldFile(data, code, frozenset(parents))
 
 

@@ -111,6 +111,7 @@ class CutSearch:
             self._mend_waking(lean)
             or self._mend_failure(proposal, lean)
             or self._mend_forecast(selection, lean)
+            or self._mend_aliases(proposal, lean)
             or self._mend_state(selection, proposal, lean)
             or self._mend_results(proposal, lean)
         )
@@ -144,6 +145,18 @@ class CutSearch:
             return False
         cuts = self._select().cuts
         return any(key not in cuts for key in selection.cuts)
+
+    def _mend_aliases(self, proposal: Proposal, lean: WorkerRun) -> bool:
+        """The user's code may ask for a module that some import only put into `sys.modules`."""
+        named = {use.module for use in self.graph.observation.used if use.file and not use.name}
+        aliases = (named & self.plain.findings.modules).difference(self.graph.modules)
+        missing = min(aliases - lean.findings.modules, default="")
+        if missing:
+            outcome = f"there is no module {missing}"
+            self._blame(
+                proposal, Difference(outcome, lambda run: missing not in run.findings.modules)
+            )
+        return bool(missing)
 
     def _mend_state(self, selection: Selection, proposal: Proposal, lean: WorkerRun) -> bool:
         plain_state, lean_state = self.plain.findings.state, lean.findings.state

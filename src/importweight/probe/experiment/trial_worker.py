@@ -249,7 +249,8 @@ class TrialWorker:
         try:
             self.skipper.wake("all its imports for the trial")
         except BaseException as error:
-            failed = next(each for each in self.skipper.postponed if not each.made)
+            postponed = self.skipper.postponed
+            failed = next((each for each in postponed if not each.made), postponed[-1])
             return {"unwakeable": _entry(failed), "error": f"{type(error).__name__}: {error}"}
         # A pool may be sent another task at any time, so its workers do wake after some work.
         is_pool = self.kind.role == self.probe.kinds.POOL

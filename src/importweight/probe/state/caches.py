@@ -48,7 +48,7 @@ class CodeOfModules:
         members = self.names.members_of(sys.modules.get(key.partition(":")[0]))
         return sorted({code.co_name for code in self.naming(key)}.intersection(members))
 
-    def is_cache(self, key: str) -> bool:
+    def is_cache(self, key: str, value: "Any") -> bool:
         """True if each function that reads it also fills it, with something that it worked out."""
         name, is_filled = key.rpartition(":")[2].rpartition(".")[2], False
         for code in self.naming(key):
@@ -59,7 +59,7 @@ class CodeOfModules:
             storing = [steps for steps in naming if _stores(steps, name)]
             if any(_stores_an_argument(steps, code) for steps in storing):
                 return False
-            if storing and self.has_argument_outside_key(code, name):
+            if storing and _may_be_configured(value) and self.has_argument_outside_key(code, name):
                 return False
             if not storing and not any(_has(steps, *_TIDIES) for steps in naming):
                 return False
@@ -90,6 +90,14 @@ class CodeOfModules:
             if operation.startswith(("STORE_", "POP_", "RETURN_")):
                 pending, is_past_table = set(), False
         return not used <= in_key
+
+
+def _may_be_configured(value: "Any") -> bool:
+    """True for a single value, or a table of objects. A table of plain answers has no settings."""
+    if not issubclass(type(value), dict):
+        return True
+    is_written_in_python = (type(each).__dictoffset__ for each in list(dict.values(value)))
+    return any(is_written_in_python)
 
 
 def _has(steps: "list[tuple[str, Any]]", *names: str) -> bool:

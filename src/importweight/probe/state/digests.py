@@ -42,10 +42,7 @@ class Digester:
         self.depth, self.budget = _EFFORT[author]
         # The user's code may go through its tables, so every entry counts there.
         self.absent: "Any" = None if self.is_own else absent
-        # torch sets the levels of its loggers anew whenever one of its parts loads.
-        self.loggers = author != "common"
-        # Everyone adds to the tables of torch and the standard library, in any order.
-        self.keeps_order = author != "common"
+        self.is_common = author == "common"
         self.items_left = _MOST_ITEMS
         self.open: "set[int]" = set()
         self.unread: "list[Any]" = []
@@ -90,7 +87,7 @@ class Digester:
         if array is not None:
             if _length_of(value) > _LARGEST_ARRAY:
                 self.unread.append(value)
-            return array
+            return array, getattr(getattr(value, "flags", None), "writeable", True)
         if issubclass(kind, (dict, _Proxy)):
             items = self.of_table(value, kind, depth)
         else:
@@ -108,7 +105,8 @@ class Digester:
         if not self.has_room_for(pairs, table):
             return len(pairs)
         digests = [(self.of(key, depth), self.of(item, depth)) for key, item in pairs]
-        return tuple(digests) if self.keeps_order else frozenset(digests)
+        # Everyone adds to the tables of torch and the standard library, in any order.
+        return frozenset(digests) if self.is_common else tuple(digests)
 
     def of_parts(self, parts: "list[Any]", whole: "Any", depth: int) -> object:
         if not self.has_room_for(parts, whole):
@@ -141,7 +139,8 @@ class Digester:
                 return [base.__repr__(value)]
         if kind is _Function:
             cells = map(_cell_value, value.__closure__ or ())
-            return [value.__defaults__, value.__kwdefaults__, _without_labels(value), *cells]
+            parts = [value.__defaults__, value.__kwdefaults__, _without_labels(value), *cells]
+            return parts if self.is_common else [*parts, value.__doc__, _annotated_types(value)]
         if kind is _Method and _is_written_for_the_job(value.__func__):
             return [value.__func__, value.__self__]
         if kind is _Method or kind is staticmethod or kind is classmethod:
@@ -152,7 +151,8 @@ class Digester:
 
     def parts_of_object(self, value: "Any", kind: "Any") -> "list[Any]":
         package = str(kind.__module__).partition(".")[0]
-        if package == "logging" and self.loggers and hasattr(kind, "isEnabledFor"):
+        # torch sets the levels of its loggers anew whenever one of its parts loads.
+        if package == "logging" and not self.is_common and hasattr(kind, "isEnabledFor"):
             return [vars(value).get(name) for name in ("level", "disabled", "propagate", "parent")]
         is_environment = kind is type(os.environ)  # Its variables have keys of their own.
         if package in _UNSTEADY or is_environment:
@@ -196,6 +196,13 @@ def labels_on(function: "Any") -> "dict[str, str]":
     # A wrapper has taken over the attributes of a function from elsewhere.
     texts = () if "__wrapped__" in attributes else attributes.items()
     return {name: text for name, text in texts if type(name) is str and type(text) is str}
+
+
+def _annotated_types(function: "Any") -> "list[Any]":
+    """From Python 3.14 on, asking would run the annotations, unless they have been assigned."""
+    if getattr(function, "__annotate__", None):
+        return []
+    return [each for each in function.__annotations__.values() if type(each) is type]
 
 
 def _without_labels(function: "Any") -> "dict[str, Any]":

@@ -31,7 +31,8 @@ def unreadable(value: "Any", kind: "Any", is_own: bool) -> "list[Any]":
     """The objects in it, or itself, that can change without a change in its `contents`."""
     if kind.__name__ == "_lru_cache_wrapper":
         # A library's function is trusted to give the same answer whoever asks first.
-        return [value] if is_own else _changeable_answers(value)
+        is_trusted = not (is_own or _reads_a_setting(value.__wrapped__))
+        return _changeable_answers(value) if is_trusted else [value]
     is_named = any("__name__" in _attributes_of(each) for each in kind.__mro__)
     is_code = (callable(value) and is_named) or hasattr(kind, "__get__")
     is_our_output = value is sys.stdout or value is sys.stderr
@@ -40,8 +41,8 @@ def unreadable(value: "Any", kind: "Any", is_own: bool) -> "list[Any]":
 
 def _whole_contents(value: "Any", kind: "Any") -> "list[Any] | None":
     homes = {str(each.__module__) for each in kind.__mro__}
-    if "_thread" in homes:  # A lock holds nothing, and `local` this thread's options.
-        return [getattr(value, "__dict__", None)]
+    if "_thread" in homes:  # A lock, or this thread's options.
+        return [value.locked() if kind.__name__ == "lock" else getattr(value, "__dict__", None)]
     if kind.__name__ == "ContextVar":
         return [value.get(None)]
     if issubclass(kind, BaseException):
@@ -64,10 +65,19 @@ def _whole_contents(value: "Any", kind: "Any") -> "list[Any] | None":
 def _cannot_change(value: "Any", kind: "Any") -> bool:
     """Such an object is hashed by its value, or is its own copy."""
     if kind.__hash__ not in (None, object.__hash__):
-        return True
+        return _has_hash(value)
     copy = getattr(kind, "__copy__", None)
     is_in_c = type(copy) is type(list.copy) and kind.__module__ != "itertools"  # Those warn.
     return bool(is_in_c and copy and copy(value) is value)
+
+
+def _has_hash(value: "Any") -> bool:
+    """ctypes defines a hash only in order to refuse it."""
+    try:
+        hash(value)
+    except TypeError:
+        return False
+    return True
 
 
 def _position(value: "Any", kind: "Any") -> "list[Any]":
@@ -81,6 +91,14 @@ def _position(value: "Any", kind: "Any") -> "list[Any]":
     if kind.__module__ == "_queue":
         return [value.qsize()]
     return [repr(value)] if kind.__module__ == "decimal" else []
+
+
+def _reads_a_setting(function: "Any") -> bool:
+    """True if it names a global text or number, which may be another at each call."""
+    if type(function) is not _Function:
+        return False
+    names = [name for name in function.__code__.co_names if not name.startswith("__")]
+    return any(type(function.__globals__.get(name)) in (str, int, float, bool) for name in names)
 
 
 def _changeable_answers(cached: "Any") -> "list[Any]":

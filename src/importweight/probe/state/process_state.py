@@ -9,6 +9,7 @@ if TYPE_CHECKING:
 
 ABSENT = object()
 TORCH_OPERATORS = "torch's operators"
+LOGGER_NAMES = "the list of loggers"
 WARNING_FILTERS = "the filters of warnings"
 _MADE_BY_CYTHON = ("generator", "coroutine", "async_generator")
 _calls: "dict[str, list[Any]]" = {"codecs": [], "abstract classes": []}
@@ -114,6 +115,12 @@ def _umask(_: "Any") -> int:
     return mask
 
 
+def _thread_stack(thread: "Any") -> "Any":
+    size = thread.stack_size()  # Asking sets it back to the default.
+    thread.stack_size(size)
+    return size
+
+
 def _limits(resource: "Any") -> "Any":
     return [resource.getrlimit(getattr(resource, n)) for n in dir(resource) if n[:7] == "RLIMIT_"]
 
@@ -139,6 +146,7 @@ READERS: "dict[str, tuple[str, Any]]" = {
     "the encoding of its output": ("sys", _streams),
     "the garbage collector": ("sys", lambda _: __import__("gc").isenabled()),
     "the recursion limit": ("sys", lambda sys: sys.getrecursionlimit()),
+    "the stack of new threads": ("_thread", _thread_stack),
     "the limit on digits": ("sys", lambda sys: sys.get_int_max_str_digits()),
     "the rounding of numbers": ("sys", _rounding),
     "the codecs": ("sys", lambda _: _calls["codecs"]),
@@ -147,6 +155,7 @@ READERS: "dict[str, tuple[str, Any]]" = {
     "a resource limit": ("resource", _limits),
     "the warnings that are errors": ("warnings", _fatal_warnings),
     WARNING_FILTERS: ("warnings", _warning_filters),
+    LOGGER_NAMES: ("logging", lambda m: set(m.root.manager.loggerDict)),
     "the root logger": (
         "logging",
         lambda m: [m.root.level, m.root.manager.disable, m.root.handlers],
@@ -157,7 +166,7 @@ READERS: "dict[str, tuple[str, Any]]" = {
         lambda m: m.ForkingPickler._extra_reducers,
     ),
     "csv's settings": ("_csv", lambda m: [m.field_size_limit(), sorted(m.list_dialects())]),
-    "decimal's context": ("decimal", lambda m: [m.getcontext().prec, m.getcontext().rounding]),
+    "decimal's context": ("decimal", lambda m: repr(m.getcontext())),
     "the locale": ("_locale", lambda m: m.setlocale(m.LC_ALL)),
     "the socket timeout": ("_socket", lambda m: m.getdefaulttimeout()),
     "the time zone": ("time", lambda m: m.tzname),

@@ -7,6 +7,7 @@ short way, to learn what the work reads there: no import is ever skipped inside 
 
 import gc
 import sys
+from abc import ABCMeta
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -22,7 +23,7 @@ _bases_of = type.__dict__["__mro__"].__get__
 _SLOTS = (type(vars(_Function)["__code__"]), type(vars(_Function)["__globals__"]))
 _SCALARS = frozenset((int, float, bool, complex, bytes, type(None)))
 _STEPS_IN_COMMON = 2
-_BY_MODULE_NAME = frozenset(("modules", "import_module", "__import__"))
+_BY_MODULE_NAME = frozenset(("modules", "import_module", "__import__", "find_spec"))
 _LISTS_NAMES = frozenset(("dir", "vars"))
 _UNPICKLERS = (("pickle", "load"), ("pickle", "loads"), ("pickle", "Unpickler"), ("torch", "load"))
 _UNKNOWN = ("", 0, "")
@@ -46,6 +47,9 @@ class Walk:
         self.pending: "list[tuple[Any, Origin, bool]]" = []
         self.seen: "dict[object, object]" = {}
         self.classes: "list[tuple[Any, Origin]]" = []
+        self.abstract_classes: "list[tuple[Any, Origin]]" = []
+        self.own_scopes: "dict[str, dict[str, Any]]" = {}
+        self.reads_callers_globals: "Origin | None" = None
         self.for_constructor: "list[tuple[str, Any, Origin]]" = []
         self.common_code: "list[tuple[Any, dict[str, Any]]]" = []
         self.ran: "list[tuple[Any, dict[str, Any]]]" = []
@@ -78,7 +82,11 @@ class Walk:
             else:
                 self.enter_code(code, scope, _UNKNOWN)
         self.drain()
-        while self.release_methods() or self.add_subclasses():
+        if self.reads_callers_globals:  # That is as good as `globals()` in the user's code.
+            for scope in list(self.own_scopes.values()):
+                self.enter_module(scope, self.reads_callers_globals)
+            self.drain()
+        while self.release_methods() or self.add_subclasses() or self.add_subclass_hooks():
             self.drain()
         if self.looks_up_modules:
             for name in self.module_names:
@@ -183,6 +191,12 @@ class Walk:
         members = []
         for base in _bases_of(kind):
             scope = self.home_of(base, origin)
+            if (
+                base is kind
+                and isinstance(kind, ABCMeta)
+                and self.authors.of(scope) != self.names.COMMON
+            ):
+                self.abstract_classes.append((kind, origin))
             if scope and self.authors.of(scope) == self.names.COMMON:
                 self.classes.append((base, origin))
             elif base.__flags__ & (1 << 9):  # It is written in Python.
@@ -233,6 +247,17 @@ class Walk:
                 self.reach([each for each in new if (id(each), True) not in self.seen], origin)
         return bool(self.pending)
 
+    def add_subclass_hooks(self) -> bool:
+        """`isinstance` asks each subclass of an abstract class that has a test of its own."""
+        waiting, self.abstract_classes = self.abstract_classes, []
+        for kind, origin in waiting:
+            for subclass in type.__subclasses__(kind):
+                self.abstract_classes.append((subclass, origin))
+                hook = getattr(_attributes_of(subclass).get("__subclasshook__"), "__func__", None)
+                if hook and self.authors.of(hook.__globals__) != self.names.COMMON:
+                    self.reach([subclass], origin)
+        return bool(self.pending or self.abstract_classes)
+
     def enter_code(self, code: "Any", scope: "dict[str, Any]", origin: "Origin") -> None:
         if id(code) in self.seen:
             return
@@ -245,6 +270,7 @@ class Walk:
         self.words |= words
         if self.authors.of(scope) == names.OWN:
             self.own_words |= words
+            self.own_scopes[scope["__name__"]] = scope
             self.own_code.add((scope["__name__"], code.co_firstlineno))
             self.enter_own_code(code, scope, texts)
             return
@@ -254,6 +280,8 @@ class Walk:
         for use in uses:
             self.use(use, origin)
         self.enter_tests_of_modules(code, scope, origin)
+        if "f_globals" in code.co_names and {"items", "values"}.intersection(code.co_names):
+            self.reads_callers_globals = origin
         if not _LISTS_NAMES.isdisjoint(code.co_names):
             self.enter_listed_modules(code, scope, origin)
 

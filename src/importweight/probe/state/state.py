@@ -120,6 +120,8 @@ class StateProbe:
         members = self.names.members_of(sys.modules.get(module))
         name, _, attribute = name.partition(".")
         value = members.get(name, self.process.ABSENT)
+        if name == "__class__" and members:
+            value = type(sys.modules[module])
         if attribute and issubclass(type(value), type):
             value = _attributes_of(value).get(attribute, self.process.ABSENT)
         return value, self.authors.of(members) if members else self.names.COMMON
@@ -183,7 +185,7 @@ class StateProbe:
             "without_skipped": {key: self.read(key, self.skipped) for key in every},
             "writers": self.writers,
             "code": [key for key in every if callable(self.value_of(key)[0])],
-            "memos": [key for key in every if code.is_cache(key)],
+            "memos": [key for key in every if code.is_cache(key, self.value_of(key)[0])],
             "readers": {key: code.readers(key) for key in every},
         }
 
@@ -234,7 +236,7 @@ def _unmade(module: str, kind: "Any") -> "dict[str, str]":
 def _contents(
     module: str, members: "dict[str, Any]", left_out: "set[str]"
 ) -> "list[tuple[str, Any]]":
-    found = []
+    found: "list[tuple[str, Any]]" = [(f"{module}:__class__", type(sys.modules.get(module)))]
     for name, value in list(members.items()):
         # Loading a submodule sets it on its package. That is no write.
         is_part = type(name) is str and sys.modules.get(f"{module}.{name}", members) is value
