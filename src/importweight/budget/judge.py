@@ -7,7 +7,7 @@ from msgspec.structs import replace
 
 from importweight.budget.forbidden import judge_forbidden
 from importweight.config.settings import Settings
-from importweight.findings.doubts import run_command, uncounted_imports
+from importweight.findings.doubts import about_arguments, run_command, uncounted_imports
 from importweight.findings.verdict import NOT_FOR_JOBLIB, describe_total
 from importweight.graph.projection import Question, project
 from importweight.model.baseline import Earlier
@@ -49,8 +49,8 @@ def judge(
 def describe_best_case(trace: Trace) -> str:
     advice = (
         "This is a best case: real workers may load more. "
-        f"See what they are sent with `{run_command(trace) or 'importweight run'}`, and name "
-        'it in the settings: entries = ["data:MyDataset"].'
+        f"See what they are sent with `{run_command(trace) or 'importweight run'}`"
+        f"{about_arguments(trace)}. Then `importweight init job.json` names it in the settings."
     )
     return advice if trace.known_entries else f"No entry is known. {advice}"
 

@@ -15,7 +15,7 @@ from importweight.cli.options import Form, command
 from importweight.cli.output import finish, show
 from importweight.config.quantities import parse_size
 from importweight.config.request import DEFAULT_TIMEOUT
-from importweight.findings.doubts import run_command
+from importweight.findings.doubts import lean_command, run_command
 from importweight.model.errors import UsageError
 from importweight.model.report import Style
 from importweight.plan.planner import Rules
@@ -66,7 +66,9 @@ def app(
     script = find_script(replace(options, args=()) if trial else options)
     result, trace = fix_script(script, rules, write=write, job=job)
     writing = _writing_command(rules, options, trial, min_saving)
-    show(result, fix_blocks(result, Commands(writing, run_command(trace))), form)
+    show(
+        result, fix_blocks(result, Commands(writing, run_command(trace), lean_command(trace))), form
+    )
     finish(result.complete)
 
 

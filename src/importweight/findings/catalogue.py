@@ -80,7 +80,7 @@ CURES: dict[Code, dict[str, str]] = {
     },
     "worker-respawn": {
         "": "Pass `persistent_workers=True` (torch 1.7 or newer). Workers of all loaders then stay "
-        "alive together.",
+        "alive together, so run this again to see that they fit.",
         "pool": "Make the {kind} once, and keep it.",
     },
     "large-payload": {

@@ -36,6 +36,11 @@ def run_command(trace: Trace) -> str:
     return "" if trace.job else _with_job(trace, "run", "--save", "job.json")
 
 
+def about_arguments(trace: Trace) -> str:
+    """Words to follow `run_command`. A replay needs no arguments, and the real job may."""
+    return "" if trace.job or trace.target.args else ", with the job's usual arguments"
+
+
 def lean_command(trace: Trace) -> str:
     return _with_job(trace, "lean")
 

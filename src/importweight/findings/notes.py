@@ -26,7 +26,12 @@ def find_notes(graph: Graph, metric: Metric) -> Iterator[str]:
     if trace.mode == "replay":
         yield from _replay_notes(graph)
     yield from _unknown_entries(trace)
-    if trace.job and trace.complete and _has_loader_without_steps(trace.job):
+    if (
+        trace.job
+        and trace.job.stopped_early
+        and trace.complete
+        and _has_loader_without_steps(trace.job)
+    ):
         yield (
             "Training can make the parent much larger. To count that, and learn which num_workers "
             "to set, let the job take some steps: --results 30."

@@ -104,6 +104,8 @@ class State(Struct, frozen=True):
     """For a name that a descriptor makes when it is first read, and for that one, its key."""
     unread: dict[str, set[int]] = {}
     """For a key, the ids of the objects in it that could change without changing its digest."""
+    cached_functions: set[str] = set()
+    """Those of these keys that are a library's function whose cached answers cannot be changed."""
     at_exit: dict[str, set[str]] = {}
     """For a module whose import left code to run at exit, the modules that this code names."""
 

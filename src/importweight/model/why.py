@@ -34,6 +34,8 @@ class Why(Struct, frozen=True, kw_only=True):
     complete: bool
     failure: Failure | None
     script: str
+    is_lean: bool = False
+    """True if the worker that was measured is one of lean_workers.py."""
     metric: Metric
     module: str
     state: Literal["loaded", "failed", "deferred", "absent"]

@@ -51,8 +51,15 @@ def _users_of_unread(judge: WriteJudge) -> Iterator[Keep]:
         for key in sorted(judge.observation.unread_attributes.get(user, ())):
             if package_of(key.partition(":")[0]) in packages:
                 named.append(key)
-        if found := next((key for key in named if homes.get(key, key) in shared), None):
+        risky = (key for key in named if _may_change(judge, user, homes.get(key, key), shared))
+        if found := next(risky, None):
             yield Keep((user,), f"it uses {describe_key(found)}, which cannot be compared")
+
+
+def _may_change(judge: WriteJudge, user: str, key: str, shared: set[str]) -> bool:
+    """A library is trusted to know when it may call its own cached functions."""
+    is_its_own = package_of(key.partition(":")[0]) == package_of(user)
+    return key in shared and not (is_its_own and key in judge.plain.cached_functions)
 
 
 def _exit_handlers(judge: WriteJudge) -> Iterator[Keep]:

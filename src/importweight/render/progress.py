@@ -72,7 +72,8 @@ def analysing() -> Iterator[None]:
 
 
 def show_output(output: str, *, verbose: bool, failed: bool) -> None:
-    lines = printable("\n".join(output.splitlines())).splitlines()
+    # A progress bar redraws itself with backspaces.
+    lines = printable("\n".join(output.replace("\b", "").splitlines())).splitlines()
     if not lines or not (verbose or failed):
         return
     if not verbose:

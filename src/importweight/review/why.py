@@ -28,6 +28,7 @@ def explain_module(graph: Graph, typed: str, metric: Metric) -> Why:
         complete=trace.complete,
         failure=trace.failure,
         script=trace.target.label,
+        is_lean=trace.is_lean,
         metric=metric,
         module=trace.label(nodes[0]) if name == SCRIPT and nodes else name,
         state="loaded" if loaded else "failed",

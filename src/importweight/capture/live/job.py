@@ -139,7 +139,7 @@ class _Builder:
             mode="live",
             start_method=summaries[chosen or 0].start_method
             if summaries
-            else trace.python.default_start_method(sys.platform),
+            else self.command.start_method or trace.python.default_start_method(sys.platform),
             failure=failure,
             job=replace(
                 self._job(summaries),

@@ -27,9 +27,13 @@ def contents(value: "Any", kind: "Any") -> "list[Any]":
     return _position(value, kind) if whole is None else whole
 
 
+def is_cache(value: "Any") -> bool:
+    return type(value).__name__ == "_lru_cache_wrapper"
+
+
 def unreadable(value: "Any", kind: "Any", is_own: bool) -> "list[Any]":
     """The objects in it, or itself, that can change without a change in its `contents`."""
-    if kind.__name__ == "_lru_cache_wrapper":
+    if is_cache(value):
         # A library's function is trusted to give the same answer whoever asks first.
         is_trusted = not (is_own or _reads_a_setting(value.__wrapped__))
         return _changeable_answers(value) if is_trusted else [value]

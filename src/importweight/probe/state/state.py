@@ -46,6 +46,7 @@ class StateProbe:
         With `only`, just the modules of those authors are described.
         """
         found: "dict[str, Any]" = {"digests": {}, "homes": {}, "stand_ins": [], "unmade": {}}
+        found["cached_functions"] = []
         known: "dict[int, tuple[str, Any]]" = {}
         unread: "dict[str, list[Any]]" = {}
         digested: "dict[tuple[int, str], tuple[int, list[Any]]]" = {}
@@ -71,6 +72,8 @@ class StateProbe:
                     known.setdefault(id(value), (key, value))
                     if objects and author != self.names.COMMON:
                         unread[key] = objects
+                        if author == self.names.LIBRARY and self.in_c.is_cache(objects[0]):
+                            found["cached_functions"].append(key)
                 else:
                     found["homes"][key] = known[id(value)][0]
         for name in [] if only else self.names_in_process():

@@ -46,6 +46,9 @@ def fix_blocks(report: FixReport, commands: Commands) -> Iterator[Block]:
         yield Unbroken("To weigh a real one: ", commands.run)
     if report.written:
         yield Sentence(f"Wrote {series(report.files, _ALL)}.", "strong")
+        if any(edit.action == "guard" for edit in report.plan.edits):
+            yield Sentence("Its workers can now start, and `lean` can try to make them lighter.")
+            yield Unbroken("Next: ", commands.lean)
     elif report.files:
         yield Unbroken("Nothing was written. Next: ", commands.fix)
 

@@ -7,7 +7,7 @@ from pathlib import Path
 import tomlkit
 
 from importweight.config.request import find_repository
-from importweight.findings.doubts import unseen
+from importweight.findings.doubts import about_arguments, unseen
 from importweight.model.new_budget import NewBudget
 from importweight.render.blocks import GAP, Block, Listing, Sentence, Unbroken
 from importweight.wording import (
@@ -37,12 +37,12 @@ def budget_blocks(budget: NewBudget) -> Iterator[Block]:
     if budget.run_command:
         warning = f"This budget is a best case, because importweight cannot see {unseen(trace)}."
         yield Sentence(warning + ("" if trace.known_entries else " No entry is known."), "warning")
-        yield Unbroken(
-            "For a true one, run this and then `importweight init job.json`: ", budget.run_command
-        )
+        steps = f"run this{about_arguments(trace)}, and then `importweight init job.json`"
+        yield Unbroken(f"For a true one, {steps}: ", budget.run_command)
         yield GAP
     size = format_size(trace.worker.size(budget.metric))
-    yield Sentence(f"{budget.script}: a worker takes {size} of {describe_metric(budget.metric)}.")
+    worker = "a lean worker" if trace.is_lean else "a worker"
+    yield Sentence(f"{budget.script}: {worker} takes {size} of {describe_metric(budget.metric)}.")
     yield from (Unbroken("", trace.python.executable, ""), GAP)
     yield Sentence(f"Added to {shown}:" if budget.added else f"Nothing to add to {shown}.")
     yield Listing(textwrap.indent(tomlkit.dumps(budget.added), "  "), "toml")

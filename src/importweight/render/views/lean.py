@@ -1,5 +1,6 @@
 """The result of `lean`: the whole job, each group of workers, and one next step."""
 
+import sys
 from collections.abc import Iterator
 from dataclasses import dataclass
 
@@ -83,9 +84,9 @@ def _findings(report: LeanReport, request: LeanOptions) -> Iterator[Block]:
         )
     if report.projection:
         yield from _whole_job(report, report.projection)
-    for group in report.groups:
+    for at, group in enumerate(report.groups):
         yield GAP
-        yield from group_blocks(group, report, request.everything)
+        yield from group_blocks(group, report, report.groups[:at], request.everything)
 
 
 def _whole_job(report: LeanReport, projection: LeanProjection) -> Iterator[Block]:
@@ -134,9 +135,23 @@ def _next_step(report: LeanReport, request: LeanOptions) -> Iterator[Block]:
         if now.verdict != "fits":
             yield Sentence(f"Next: {_fewer_workers(report)}", "strong")
         elif report.written:
-            yield Unbroken("Next: ", report.command)
+            yield from _start_the_job(report, request)
         else:
             yield Sentence("The job fits as it is, so there is nothing to do.", "strong")
+
+
+def _start_the_job(report: LeanReport, request: LeanOptions) -> Iterator[Block]:
+    spawns_anyway = report.python.default_start_method(sys.platform) == "spawn"
+    if spawns_anyway or request.start_method != "spawn":
+        yield Unbroken("Next: ", report.command)
+        return
+    yield Sentence(
+        "Commit those files, for Windows and macOS. Here the job runs as before, so this command "
+        "trains it with lean workers, and keeps what it writes."
+    )
+    yield Unbroken(
+        "Next: ", f"importweight run -v --start-method spawn --results all -- {report.command}"
+    )
 
 
 def _what_was_written(report: LeanReport) -> Iterator[Block]:

@@ -15,16 +15,33 @@ _NOTABLE_SECONDS = 0.1
 _COLUMNS = (Column("Size", is_figure=True), Column("What"), Column("Why", joined_by="\n"))
 
 
-def group_blocks(group: LeanGroup, report: LeanReport, everything: bool) -> Iterator[Block]:
+def group_blocks(
+    group: LeanGroup, report: LeanReport, earlier: Sequence[LeanGroup], everything: bool
+) -> Iterator[Block]:
     view = _GroupView(group, report, None if everything else _MOST_ROWS)
     yield from view.summary()
+    if not everything and any(_outline(each) == _outline(group) for each in earlier[-1:]):
+        yield Sentence("Its cures, and the parts that stay, are as above.")
+        return
     if report.is_worth_writing:
         yield from view.cures()
         yield from view.imports(
-            "It skips these. Each figure is what that line alone would bring back:", group.skipped
+            "It skips these. Each alone would bring back this much, and they overlap:",
+            group.skipped,
         )
     yield from view.imports("These imports stay, although the work does not name them:", group.kept)
     yield from view.parts()
+
+
+def _outline(group: LeanGroup) -> tuple[object, ...]:
+    """What a screen says of a group, without the figures."""
+    return (
+        [(cure.name, cure.is_on, cure.refusal) for cure in group.cures],
+        {(each.file, each.line) for each in group.skipped},
+        {(each.file, each.line) for each in group.kept},
+        [part.package for part in group.parts],
+        group.writable_array_bytes,
+    )
 
 
 class _GroupView:
@@ -74,7 +91,7 @@ class _GroupView:
         if cure.name == "data":
             return self._data(saves, cure)
         if estimate := group.windows_thread_bytes:
-            remark = f"on Windows with 16 CPUs, an estimated {format_size(estimate)} a worker"
+            remark = f"on Windows with 16 CPUs, that saves an estimated {format_size(estimate)}"
             return [saves, "saved by fewer native threads", Span(remark, "quiet")]
         is_notable = cure.saves.size(self.report.metric) >= MIB
         return [saves, "saved by fewer native threads", ""] if is_notable else None

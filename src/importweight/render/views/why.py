@@ -53,7 +53,7 @@ def _arrowed(steps: list[str]) -> Span:
 
 
 def _headline(why: Why) -> str:
-    worker = f"A worker of {why.script}"
+    worker = f"A lean worker of {why.script}" if why.is_lean else f"A worker of {why.script}"
     if why.state == "loaded":
         cost = f"{format_size(why.own.size(why.metric))} of {describe_metric(why.metric)}"
         modules, seconds = count(why.modules, "module"), format_seconds(why.own.seconds)
@@ -96,7 +96,7 @@ def _advice(why: Why) -> Iterator[str]:
     if why.routes and why.kept_by == "interpreter":
         yield f"Deferring these lines would not help. {_ORIGINS[why.origin or why.kept_by]}."
     if why.routes and why.kept_by == "entries":
-        yield "Deferring these lines would not rid a worker of it: its entries need it."
+        yield "No edit to those imports would rid a worker of it, because its work needs it."
     if why.deferred_in:
         yield (
             f"It is imported only in a function or under the guard, in {series(why.deferred_in)}. "
