@@ -67,6 +67,11 @@ def job(project, monkeypatch):
     return write
 
 
+def words_of(result):
+    """The arguments of the importweight command that a screen ends in."""
+    return shlex.split(next_step(result), posix=sys.platform != "win32")[1:]
+
+
 def next_step(result):
     (step,) = re.findall(r"Next: (.*)", " ".join(result.out.split()))
     return step
@@ -126,8 +131,13 @@ def test_an_edit_that_outdates_the_trial_says_so(job):
 
 def test_a_missing_guard_ends_in_the_command_that_adds_it(project):
     project.write(train="import multiprocessing as mp\n\nprint(mp.Pool(1).map(abs, [-1], 1))\n")
-    command = shlex.split(
-        next_step(project.run("lean", *SPAWN, *JOB)), posix=sys.platform != "win32"
-    )
-    assert project.run(*command[1:]).status == 0
-    assert project.report("lean", *SPAWN, *JOB)["complete"]
+    guarded = project.run(*words_of(project.run("lean", *SPAWN, *JOB)))
+    assert guarded.status == 0
+    assert project.run(*words_of(guarded)).status == 0
+
+
+@pytest.mark.linux
+def test_a_project_that_is_prepared_for_windows_ends_in_a_run_with_lean_workers(job):
+    project = job("charts.size(); " + POOL.format(1), "import charts")
+    ran = project.run(*words_of(project.run("lean", "--write", *SPAWN, *JOB)))
+    assert (ran.status, "This is the lean worker" in ran.flat) == (0, True)

@@ -81,7 +81,7 @@ def test_the_lines_that_must_go_are_enough_and_each_is_needed(project, seed):
     [
         ("new.json", "Giant_Kit", "loaded", "loads giant: 2 modules"),
         ("new.json", "metrics.py", "loaded", "trainer.py:1 must go"),
-        ("new.json", "arrays", "loaded", "its entries need it"),
+        ("new.json", "arrays", "loaded", "because its work needs it"),
         ("new.json", "sys", "loaded", "interpreter loads it before the script starts"),
         ("new.json", "gient", "absent", "Did you mean giant?"),
         ("new.json", "ops", "absent", "giant.ops"),

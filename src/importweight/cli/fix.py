@@ -66,9 +66,8 @@ def app(
     script = find_script(replace(options, args=()) if trial else options)
     result, trace = fix_script(script, rules, write=write, job=job)
     writing = _writing_command(rules, options, trial, min_saving)
-    show(
-        result, fix_blocks(result, Commands(writing, run_command(trace), lean_command(trace))), form
-    )
+    commands = Commands(writing, run_command(trace), lean_command(trace), not trace.target.args)
+    show(result, fix_blocks(result, commands), form)
     finish(result.complete)
 
 

@@ -26,12 +26,7 @@ def find_notes(graph: Graph, metric: Metric) -> Iterator[str]:
     if trace.mode == "replay":
         yield from _replay_notes(graph)
     yield from _unknown_entries(trace)
-    if (
-        trace.job
-        and trace.job.stopped_early
-        and trace.complete
-        and _has_loader_without_steps(trace.job)
-    ):
+    if trace.job and trace.complete and _was_stopped_before_steps(trace.job):
         yield (
             "Training can make the parent much larger. To count that, and learn which num_workers "
             "to set, let the job take some steps: --results 30."
@@ -120,9 +115,9 @@ def _is_sent_work(group: Group) -> bool:
     return group.kind not in (*SERVERS, "unknown")
 
 
-def _has_loader_without_steps(job: Job) -> bool:
+def _was_stopped_before_steps(job: Job) -> bool:
     loaders = [each for each in job.groups if each.is_loader and not each.purpose]
-    return bool(loaders) and not any(each.pace for each in loaders)
+    return job.stopped_early and bool(loaders) and not any(each.pace for each in loaders)
 
 
 def _live_notes(trace: Trace, job: Job) -> Iterator[str]:

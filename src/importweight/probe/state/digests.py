@@ -63,7 +63,7 @@ class Digester:
             return hash(str(type.__dict__["__qualname__"].__get__(value)))
         if kind is _Builtin:
             return hash(value.__name__)
-        label = _code_label(value) if kind is _Function else kind.__qualname__
+        label = _code_label(value, self.is_own) if kind is _Function else kind.__qualname__
         if kind not in _CONTAINERS:
             depth, self.budget = depth - 1, self.budget - 1
         is_spent = depth < 0 or (self.budget < 0 and kind not in _CONTAINERS)
@@ -210,14 +210,17 @@ def _without_labels(function: "Any") -> "dict[str, Any]":
     return {name: value for name, value in function.__dict__.items() if name not in labels}
 
 
-def _code_label(function: "Any") -> str:
+def _code_label(function: "Any", is_own: bool) -> str:
     """A wrapper takes the name of what it wraps, and code can be swapped, so the code counts.
 
-    No line number is in it, since an edit that `fix` tries moves the lines below.
+    An edit that `fix` tries moves lines, and may put an import into a function of the user's. So
+    no line number is in it, and such a function's code is known by its file.
     """
     code = function.__code__
     constants = [each for each in code.co_consts if type(each) in _CONSTANTS]
     body = hash((code.co_code, code.co_names, *constants))
+    if is_own and code.co_name != "<lambda>":
+        body = hash(code.co_filename)
     return f"{function.__qualname__} {code.co_name} {function.__globals__.get('__name__')} {body}"
 
 

@@ -45,7 +45,7 @@ def _clauses(files: ChangedFiles) -> list[str]:
         clauses.append(f"removed {_named(files.unfinished)}, new and unfinished")
     if files.left_changed:
         changed = _named(files.left_changed)
-        clauses.append(f"native code or another program changed {changed}, not put back")
+        clauses.append(f"training, native code or another program changed {changed}, not put back")
     return clauses
 
 

@@ -48,6 +48,8 @@ def fix_blocks(report: FixReport, commands: Commands) -> Iterator[Block]:
         yield Sentence(f"Wrote {series(report.files, _ALL)}.", "strong")
         if any(edit.action == "guard" for edit in report.plan.edits):
             yield Sentence("Its workers can now start, and `lean` can try to make them lighter.")
+            if commands.lack_arguments:
+                yield Sentence("Add the job's usual arguments at the end.")
             yield Unbroken("Next: ", commands.lean)
     elif report.files:
         yield Unbroken("Nothing was written. Next: ", commands.fix)

@@ -26,7 +26,7 @@ def group_blocks(
     if report.is_worth_writing:
         yield from view.cures()
         yield from view.imports(
-            "It skips these. Each alone would bring back this much, and they overlap:",
+            "It skips these. The figures overlap: each is for that line alone.",
             group.skipped,
         )
     yield from view.imports("These imports stay, although the work does not name them:", group.kept)
