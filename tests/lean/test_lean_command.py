@@ -285,6 +285,13 @@ def test_a_job_that_fails_before_it_trains_may_have_more_workers(project):
     assert "any workers that it starts later were neither tried nor counted" in screen
 
 
+def test_joblibs_workers_are_weighed_and_get_no_cure(project):
+    work = "joblib.Parallel(2)(joblib.delayed(abs)(n) for n in range(8))"
+    result = project.write(train=f"import joblib\nprint({work})").run("lean", "--write", *JOB)
+    assert (result.status, "So no cure applies" in result.flat) == (0, True)
+    assert not (project.root / "lean_workers.py").exists()
+
+
 def test_work_that_cannot_be_pickled_fails_at_once(job):
     report = lean(job(train=TRAIN.replace("Pool(1)", "Pool(1, lambda: 0)")), status=3)
     assert [each["code"] for each in report["diagnoses"]] == ["unpicklable"]

@@ -161,7 +161,19 @@ class WriteJudge:
     def changed_by_waking(self, woken: State | None) -> list[str]:
         """The keys that come out otherwise when the skipped modules are loaded late."""
         digests = woken.digests if woken else {}
-        return [key for key in digests if self.plain.digest(key) not in (None, digests[key])]
+        differing = (key for key in digests if self.plain.digest(key) not in (None, digests[key]))
+        return list(filter(self._may_depend_on_the_work, differing))
+
+    def _may_depend_on_the_work(self, key: str) -> bool:
+        """A library that names nothing of the work's differs by chance, as a set's order does."""
+        module = key.partition(":")[0]
+        if key.startswith(_LOGGER):
+            return "getLogger" in self.observation.own_words
+        if module not in self.skipped or self.graph.is_own(module):
+            return True
+        uses = self.observation.at_import.get(module, ())
+        held = (use for use in uses if use.root and self.is_held_and_not_shared(use.module))
+        return any(f"{use.module}:{use.name}" in self.reads for use in held)
 
     def watch(self, suspects: list[str], late: list[str], unread: list[str]) -> Watch:
         """A library is watched as one part, and the user's modules one by one."""

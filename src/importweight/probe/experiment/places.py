@@ -210,8 +210,11 @@ def _patch_starting(module: "Any", places: Places) -> None:
             job.member.report_rank()
         context = sys.modules[family + ".context"]._default_context
         default = (context._actual_context or context._default_context)._name
+        method = getattr(process, "_start_method", None) or default
+        if method not in ("fork", "forkserver"):  # joblib's own methods start a new Python too.
+            method = "spawn"
         with places.lock:
-            ticket = places.ticket_for(process, getattr(process, "_start_method", None) or default)
+            ticket = places.ticket_for(process, method)
         places.local.ticket = ticket
         try:
             start(process)

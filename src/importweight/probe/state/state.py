@@ -43,7 +43,7 @@ class StateProbe:
     def describe(self, only: "tuple[str, ...]" = ()) -> "dict[str, Any]":
         """`homes` gives, for an object that several modules hold, the key of the first.
 
-        With `only`, just the modules of those authors are described.
+        With `only`, just the modules of those authors are described, and the loggers.
         """
         found: "dict[str, Any]" = {"digests": {}, "homes": {}, "stand_ins": [], "unmade": {}}
         found["cached_functions"] = []
@@ -76,7 +76,7 @@ class StateProbe:
                             found["cached_functions"].append(key)
                 else:
                     found["homes"][key] = known[id(value)][0]
-        for name in [] if only else self.names_in_process():
+        for name in self.names_of_loggers() if only else self.names_in_process():
             setting = self.read(":" + name)
             if setting is not None:
                 found["digests"][":" + name] = setting
@@ -101,8 +101,10 @@ class StateProbe:
 
     def names_in_process(self) -> "list[str]":
         variables = ["$" + name for name in os.environ]
-        loggers = ["@" + name for name in self.process.loggers()]
-        return [*self.process.READERS, *variables, *loggers, *self.labels()]
+        return [*self.process.READERS, *variables, *self.names_of_loggers(), *self.labels()]
+
+    def names_of_loggers(self) -> "list[str]":
+        return ["@" + name for name in self.process.loggers()]
 
     def labels(self) -> "dict[str, dict[str, str]]":
         """By `#` and a label's name, its text on each function of the standard library."""
