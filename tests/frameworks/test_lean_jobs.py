@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 import pytest
-from support.lean_programs import install, library
+from support.lean_programs import TRAIN, TRAINER, install, library, loads
 
 pytestmark = [pytest.mark.slow, pytest.mark.linux]
 
@@ -171,3 +171,15 @@ def test_ultralytics_is_at_its_floor_and_its_validation_loader_counts(job):
     outcome = yolo.train()
     assert outcome["workers"] == pytest.approx([screen.sizes[0]] * 3, rel=0.03)
     assert outcome["parent"] + sum(outcome["workers"]) < 1800
+
+
+@pytest.mark.parametrize("family", ["multiprocess", "billiard", "torch.multiprocessing"])
+def test_the_pools_of_other_libraries_get_lean_workers(
+    project, frameworks_python, monkeypatch, family
+):
+    install(project, monkeypatch)
+    script = TRAIN.replace("import multiprocessing", f"import {family} as multiprocessing")
+    project.write(train=script, trainer=TRAINER, data="def load(n):\n    return n * n\n")
+    assert project.report("lean", "--write", "--", frameworks_python, "train.py")["written"]
+    cured = project.python("train.py", python=frameworks_python)
+    assert (cured.out.split(), loads(cured, "charts")) == (["0", "1", "4", "9", "16", "25"], 1)
