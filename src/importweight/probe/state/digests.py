@@ -199,10 +199,11 @@ def labels_on(function: "Any") -> "dict[str, str]":
 
 
 def _annotated_types(function: "Any") -> "list[Any]":
-    """From Python 3.14 on, asking would run the annotations, unless they have been assigned."""
-    if getattr(function, "__annotate__", None):
+    """Only the built-in ones, since a stand-in may take the place of any other."""
+    if getattr(function, "__annotate__", None):  # Python 3.14 would run the annotations now.
         return []
-    return [each for each in function.__annotations__.values() if type(each) is type]
+    kinds = [each for each in function.__annotations__.values() if type(each) is type]
+    return [each for each in kinds if each.__module__ == "builtins"]
 
 
 def _without_labels(function: "Any") -> "dict[str, Any]":
