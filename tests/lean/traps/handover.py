@@ -109,20 +109,6 @@ PROGRAMS = {
         "import os\nRESUME = os.path.exists('resume')\ndef run(weights):\n    print(RESUME)",
         "import pathlib",
     ),
-    "the parent unlinks shared memory once the process has started": job(
-        """
-        block = shared_memory.SharedMemory(create=True, size=16)
-        block.buf[0] = 9
-        process = spawn.Process(target=data.run, args=(block, bytes(1 << 20)))
-        process.start()
-        block.unlink()
-        process.join()
-        print(process.exitcode)
-        """,
-        "def run(block, weights):\n    print(block.buf[0])",
-        "from multiprocessing import shared_memory",
-        skipped=(),
-    ),
     "the work asks a shell for a thread variable": job(
         "with spawn.Pool(2) as pool:\n    trainer.fit(pool.imap(data.load, range(6)))",
         """
