@@ -12,6 +12,7 @@ from importweight.capture.watcher import Watcher
 from importweight.wording import printable
 
 _REDRAW_SECONDS = 0.1
+_LOG_SECONDS = 30.0
 _FAILURE_LINES, _FAILURE_WIDTH = 40, 500
 
 
@@ -36,6 +37,16 @@ class _Progress(Watcher):
                 self._draw(f"{time.monotonic() - started:4.1f} s  {printable(self._text)}")
             self._draw("")
 
+    def log_until(self, done: threading.Event) -> None:
+        """For an editor's output pane, a notebook or a log, where no line can be redrawn."""
+        started = time.monotonic()
+        with suppress(Exception):
+            while not done.wait(_LOG_SECONDS):
+                seconds = time.monotonic() - started
+                print(
+                    f"After {seconds:.0f} s: {printable(self._text)}", file=sys.stderr, flush=True
+                )
+
     def _draw(self, line: str) -> None:
         """One line, redrawn with a carriage return, which even an old Windows console knows."""
         if line or self._length:
@@ -50,11 +61,13 @@ class _Progress(Watcher):
 
 
 @contextmanager
-def watching(*preload: str) -> Iterator[Watcher]:
+def watching(*preload: str, takes_minutes: bool = False) -> Iterator[Watcher]:
     """`preload` names our own modules to import while the job runs."""
     progress, done = _Progress(preload), threading.Event()
-    drawing = threading.Thread(target=progress.redraw_until, args=[done], daemon=True)
-    if sys.stderr.isatty() and os.environ.get("TERM") != "dumb":
+    can_redraw = sys.stderr.isatty() and os.environ.get("TERM") != "dumb"
+    show = progress.redraw_until if can_redraw else progress.log_until
+    drawing = threading.Thread(target=show, args=[done], daemon=True)
+    if can_redraw or takes_minutes:
         drawing.start()
     try:
         yield progress

@@ -35,7 +35,7 @@ def try_lean(command: Command, *, verbose: bool = False, write: bool = False) ->
             check_home(home.path if home else None)
         return Choices.read(home.path.parent) if home else Choices()
 
-    with watching() as watcher:
+    with watching(takes_minutes=True) as watcher:
         trial = try_job(command, watcher, choices_for)
         watcher.progress("Working out what each cure saves")
         report = report_of(trial)
