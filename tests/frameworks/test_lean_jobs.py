@@ -33,6 +33,20 @@ HEAVY_LIGHTNING = {
         "seed", 40, "def pl_worker_init_function(number, rank):\n    pass\n"
     ),
 }
+MAPPING = """
+    import datasets
+    import multiprocess
+
+    import trainer
+
+    def square(row):
+        return {"square": row["number"] ** 2}
+
+    if __name__ == "__main__":
+        multiprocess.set_start_method("spawn")
+        numbers = datasets.Dataset.from_dict({"number": list(range(6))})
+        trainer.fit(numbers.map(square, num_proc=2)["square"])
+"""
 SEEDING = """
     import multiprocessing
     import lightning
@@ -171,6 +185,17 @@ def test_ultralytics_is_at_its_floor_and_its_validation_loader_counts(job):
     outcome = yolo.train()
     assert outcome["workers"] == pytest.approx([screen.sizes[0]] * 3, rel=0.03)
     assert outcome["parent"] + sum(outcome["workers"]) < 1800
+
+
+def test_the_workers_of_a_map_of_datasets(project, frameworks_python, monkeypatch, tmp_path):
+    monkeypatch.setenv("HF_HOME", str(tmp_path / "home"))
+    monkeypatch.setenv("HF_HUB_OFFLINE", "1")
+    install(project, monkeypatch)
+    project.write(train=MAPPING, trainer=TRAINER)
+    assert project.report("lean", "--write", "--", frameworks_python, "train.py")["written"]
+    cured = project.python("train.py", python=frameworks_python)
+    assert cured.out.split() == ["0", "1", "4", "9", "16", "25"]
+    assert cured.err.count("loaded charts") == 1, cured.err
 
 
 @pytest.mark.parametrize("family", ["multiprocess", "billiard", "torch.multiprocessing"])
