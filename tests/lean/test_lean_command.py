@@ -90,7 +90,34 @@ def test_a_kept_import_shows_its_own_cost_and_the_line_that_keeps_it(job):
     report = lean(project)
     assert rows(report, "kept") == [("data.py", 2, "import tweak")]
     assert mib(report, report["kept"][0]["saves"]) == pytest.approx(3, abs=1)
-    assert report["kept"][0]["reason"] == "tweak.py:7: `needed.SCALE = 2` has an effect"
+    assert report["kept"][0]["reason"] == "`needed.SCALE = 2` has an effect"
+    assert report["kept"][0]["kept_by"] == {"file": "tweak.py", "line": 7}
+
+
+def test_after_write_each_line_number_is_that_of_the_edited_script(job):
+    train = TRAIN.replace(
+        "    def main", "    import big\n    data.SCALE = big.size()\n\n    def main"
+    )
+    project = job(train=train.replace("    import big", "    HOME = 'runs'\n    import big"))
+    (group,) = lean(project, "--write")["groups"]
+    lines = ["", *project.read("train.py").splitlines()]
+    assert "Pool(1)" in lines[group["line"]]
+    assert [lines[each["line"]] for each in group["skipped"] if each["file"] == "train.py"] == [
+        "import trainer"
+    ]
+    assert [lines[each["line"]] for each in group["parts"]] == ["data.SCALE = big.size()"]
+
+
+def test_a_trial_shows_its_progress_where_there_is_no_terminal(job):
+    tool = """if True:
+        import sys, importweight.cli, importweight.render.progress as progress
+        progress._LOG_SECONDS = 0.01
+        importweight.cli.main(["lean", "--format", "json", "--", sys.executable, "train.py"])
+    """
+    result = job().python("-c", tool)
+    assert result.json["complete"]
+    assert " s: Waiting for the job to start workers\n" in result.err
+    assert "\r" not in result.err
 
 
 @pytest.mark.slow

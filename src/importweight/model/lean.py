@@ -36,10 +36,17 @@ class SkippedImport(Struct, frozen=True):
     """What a worker would load again if only this import were not skipped."""
 
 
+class OwnLine(Struct, frozen=True):
+    file: str
+    line: int | None
+
+
 class KeptImport(SkippedImport, frozen=True):
     """Here `saves` is what this import alone costs."""
 
     reason: str
+    kept_by: OwnLine | None = None
+    """The user's line that `reason` speaks of."""
 
 
 class TriedCure(Struct, frozen=True):

@@ -10,7 +10,7 @@ from importweight.app.lean.places import TriedPlace
 from importweight.graph.needs import Node
 from importweight.model.cost import Cost
 from importweight.model.experiment import Global, ImportKey, WorkUse
-from importweight.model.lean import KeptImport, RemainingPart, SkippedImport
+from importweight.model.lean import KeptImport, OwnLine, RemainingPart, SkippedImport
 from importweight.model.sizes import MIB
 from importweight.model.trace import SCRIPT
 from importweight.plan.cuts import Keep
@@ -18,7 +18,6 @@ from importweight.plan.lost_writes import package_of
 from importweight.probe import kinds
 from importweight.source.import_sites import ImportSite
 from importweight.source.project import Project
-from importweight.wording import place
 
 _MOST_PARTS = 3
 _MOST_WEIGHED_KEEPS = 50  # Weighing one walks the whole graph.
@@ -70,15 +69,12 @@ class Explainer:
             cost = self.graph.cost(everything.difference(self.selector.needed(others).via))
             if self.size(cost) >= MIB:
                 site, heaviest = sites[key], max(causes, key=self._weight_of)
-                reason = (
-                    f"{place(heaviest.file, heaviest.line)}: {heaviest.reason}"
-                    if heaviest.file
-                    else heaviest.reason
-                )
+                reason = heaviest.reason
+                kept_by = OwnLine(heaviest.file, heaviest.line) if heaviest.file else None
                 if key in self.proof.proposal.cuts:  # The line is also among the skipped ones.
                     reason = f"a part of {_package_in(heaviest)} behind it stays: {reason}"
                 where = (self._name(key.holder), site.text, self._file(key.holder), site.lines[0])
-                rows.append(KeptImport(*where, cost.for_report(), reason))
+                rows.append(KeptImport(*where, cost.for_report(), reason, kept_by))
         return sorted(rows, key=lambda row: -self.size(row.saves))
 
     def _weight_of(self, keep: Keep) -> int:

@@ -3,16 +3,16 @@
 import os
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Self
+from typing import Any, Self
 
-from msgspec import structs
+from msgspec import Struct, structs
 
 from importweight.app.lean.trial import JobTrial
 from importweight.capture.experiment.messages import Place
 from importweight.capture.experiment.setting import JobSetting
 from importweight.lean import lean_workers
 from importweight.model.errors import UsageError
-from importweight.model.lean import CHOICES_FILE, LEAN_FILE, MADE_BY, CountEdit, LeanReport
+from importweight.model.lean import CHOICES_FILE, LEAN_FILE, MADE_BY, LeanReport
 from importweight.rewrite.lean_choices import Choices
 from importweight.rewrite.lean_file import with_import
 from importweight.storage.files import replace_files
@@ -122,25 +122,33 @@ def write_lean(trial: JobTrial, report: LeanReport, home: Home) -> LeanReport:
     names = tuple(relative_path(path, here) for path, _ in files)
     assert trial.setting is not None
     script = trial.setting.project.relative(home.path)
-    edits = tuple(
-        _moved(each, home.data, edited) if each.file == script else each
-        for each in report.fewer_workers
-    )
     return structs.replace(
-        report,
-        fewer_workers=edits,
+        _with_moved_lines(report, script, home.data, edited),
         written=True,
         files=names,
         imported_by=relative_path(home.path, here),
     )
 
 
-def _moved(edit: CountEdit, before: bytes, after: bytes) -> CountEdit:
-    """The line that imports lean_workers moves those below it down."""
+def _with_moved_lines(
+    report: LeanReport, script: str | None, before: bytes, after: bytes
+) -> LeanReport:
+    """The line that imports lean_workers moves those below it down, wherever they are named."""
     old, new = before.splitlines(), after.splitlines()
-    if edit.line is None or old[: edit.line] == new[: edit.line]:
-        return edit
-    return structs.replace(edit, line=edit.line + len(new) - len(old))
+
+    def move(value: Any) -> Any:
+        if isinstance(value, tuple):
+            return tuple(map(move, value))
+        if not isinstance(value, Struct):
+            return value
+        fields = {name: move(field) for name, field in structs.asdict(value).items()}
+        line = fields.get("line")
+        if line and fields["file"] == script and old[:line] != new[:line]:
+            fields["line"] = line + len(new) - len(old)
+        return structs.replace(value, **fields)
+
+    moved: LeanReport = move(report)
+    return moved
 
 
 def _unchanged_choices(trial: JobTrial, home: Home) -> Choices:

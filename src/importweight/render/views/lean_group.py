@@ -116,7 +116,7 @@ class _GroupView:
             if self.most:
                 statement = textwrap.shorten(statement, _LONGEST_STATEMENT, placeholder=" …")
             line = [literal(place(each.file, each.line), "strong"), Span("  "), literal(statement)]
-            reason = each.reason if isinstance(each, KeptImport) else ""
+            reason = _why_kept(each) if isinstance(each, KeptImport) else ""
             rows.append([self.size(each.saves), line, Span(reason, "quiet")])
         yield Table(_COLUMNS, rows)
         if len(imports) > len(rows):
@@ -135,6 +135,11 @@ class _GroupView:
             yield Table(_COLUMNS, rows)
         if not (self.group.kept or any(part.remedy for part in parts)):
             yield Sentence("The work needs the rest, so nothing more can be saved.")
+
+
+def _why_kept(kept: KeptImport) -> str:
+    where = f" ({place(kept.kept_by.file, kept.kept_by.line)})" if kept.kept_by else ""
+    return kept.reason + where
 
 
 def _proof(group: LeanGroup) -> str:
