@@ -7,7 +7,9 @@ set -euo pipefail
 home=${IMPORTWEIGHT_WINE:?name the folder that build-wine.sh filled}
 source=$(cd "$(dirname "$0")/../src" && pwd)
 export WINEPREFIX=$home/prefix WINEDEBUG=-all KMP_AFFINITY=disabled LC_ALL=C.UTF-8
-export WINEDLLOVERRIDES="mscoree=;mshtml=;winemenubuilder.exe=d;winedbg.exe=d;ucrtbase=n,b"
+# Use Microsoft's C and C++ runtimes, as Windows does. With Wine's own C++ runtime, a trial worker
+# corrupts its heap while torch prints the schemas of its operators.
+export WINEDLLOVERRIDES="mscoree=;mshtml=;winemenubuilder.exe=d;winedbg.exe=d;ucrtbase,msvcp140=n,b"
 export PYTHONPATH=Z:$source
 unset TMPDIR IMPORTWEIGHT_TEST_PYTHONS
 
