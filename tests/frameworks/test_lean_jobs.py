@@ -195,7 +195,9 @@ def test_the_workers_of_a_map_of_datasets(project, frameworks_python, monkeypatc
     assert project.report("lean", "--write", "--", frameworks_python, "train.py")["written"]
     cured = project.python("train.py", python=frameworks_python)
     assert cured.out.split() == ["0", "1", "4", "9", "16", "25"]
-    assert cured.err.count("loaded charts") == 1, cured.err
+    # The parent loads them, and so does the Manager that reports progress. Neither worker does.
+    assert cured.err.count("loaded charts") == 2, cured.err
+    assert "lean_workers:" not in cured.err
 
 
 @pytest.mark.parametrize("family", ["multiprocess", "billiard", "torch.multiprocessing"])

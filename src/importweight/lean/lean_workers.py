@@ -678,9 +678,14 @@ def _pack(reduction: "Any", preparation: "Any", process: "Any") -> "Any":
     groups, runs = groups_of(script_name()), what_runs(process)
     place, workers = place_of(process)
     again = " Run `importweight lean --write` on this job again."
-    untried = "workers of " + runs + " were not tried here, so they are plain." + again
+    # A trial stops early, so a new one does not help workers that start late.
+    untried = (
+        "workers of " + runs + " were not tried here, so they are plain. If the job has"
+        " changed, run `importweight lean --write` on it again."
+    )
     if not any(group.tried["runs"] == runs for group in groups):
-        if groups:
+        is_manager = runs.endswith("Manager._run_server")  # No trial ever takes one.
+        if groups and not is_manager:
             _say(untried)
         return None
     parcel = Parcel(reduction, process, any("data" in group.cures for group in groups))
