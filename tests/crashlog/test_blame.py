@@ -50,5 +50,16 @@ def test_the_file_that_hides_a_standard_module(module, version):
     assert f"Rename `{module}.py`" in finding.cure
 
 
+@pytest.mark.parametrize(("own", "codes"), [("signal", ["shadowed-module"]), ("signals", [])])
+def test_a_name_that_a_library_misses_counts_only_if_the_hiding_file_exists(own, codes):
+    log = (
+        "Process SpawnProcess-1:\nTraceback (most recent call last):\n"
+        '  File "/env/lib/python3.11/site-packages/psutil/_psposix.py", line 52, in <module>\n'
+        "AttributeError: module 'signal' has no attribute 'Signals'\n"
+    )
+    findings = explain_text(log, own_modules=[own]).findings
+    assert [each.code for each in findings if each.code == "shadowed-module"] == codes
+
+
 def test_a_hiding_file_that_ran_is_named_by_its_path():
     assert blamed(LOGS["shadowed-module"]["its own code fails"])[0].endswith("queue.py")

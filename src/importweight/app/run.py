@@ -96,8 +96,9 @@ def _with_diagnoses(trace: Trace, output: str) -> Trace:
         return trace
     from importweight.crashlog.explain import explain_text
 
+    own_modules = [file.stem for file in Path(trace.target.directory).glob("*.py")]
     findings = []
-    for each in explain_text(output).findings:
+    for each in explain_text(output, own_modules=own_modules).findings:
         file = each.file and Path(trace.target.directory, each.file)
         if file and file.is_relative_to(trace.target.root):
             each = structs.replace(each, file=file.relative_to(trace.target.root).as_posix())

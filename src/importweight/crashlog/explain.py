@@ -28,9 +28,12 @@ _SEVERITIES: dict[Confidence, Severity] = {
 _MOST_QUOTES = 3
 
 
-def explain_text(text: str, root: str | None = None) -> Explanation:
+def explain_text(
+    text: str, root: str | None = None, own_modules: Iterable[str] = ()
+) -> Explanation:
     """Explain a job's output. Paths are made relative to `root`, else to the script's folder."""
-    return _explain(read_log(excerpt_of_text(text)), root)
+    log = read_log(excerpt_of_text(text))
+    return _explain(replace(log, own_modules=frozenset(own_modules)), root)
 
 
 def explain_stream(stream: IO[bytes], name: str) -> Explanation:

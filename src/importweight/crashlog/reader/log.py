@@ -29,6 +29,8 @@ class Log(Struct, frozen=True):
     """The user's innermost line in the thread that faulthandler saw crash."""
     shortened: bool
     """True if some errors in the middle of the log went unread."""
+    own_modules: frozenset[str] = frozenset()
+    """Those in the folder that the job was started from. A saved log does not tell them."""
 
 
 def read_log(excerpt: Excerpt) -> Log:

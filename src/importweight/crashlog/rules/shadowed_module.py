@@ -28,7 +28,7 @@ def find(log: Log) -> Iterator[Suspicion]:
     if not log.processes.parallel:
         return
     for failure in log.failures:
-        if found := _imported_instead(failure) or _lacks_a_name(failure):
+        if found := _imported_instead(failure) or _lacks_a_name(failure, log.own_modules):
             confidence, module, frame = found
             file = f"{module}.py"
             cause = f"A file named `{file}` hides the standard library's module `{module}`."
@@ -57,7 +57,9 @@ def _imported_instead(failure: LoggedError) -> tuple[Confidence, str, LoggedFram
     return None
 
 
-def _lacks_a_name(failure: LoggedError) -> tuple[Confidence, str, LoggedFrame] | None:
+def _lacks_a_name(
+    failure: LoggedError, own_modules: frozenset[str]
+) -> tuple[Confidence, str, LoggedFrame] | None:
     """Other code may ask for a name that this version lacks. The standard library does not."""
     stack = failure.stack
     asker = stack.frames[-1] if stack.frames else None
@@ -70,6 +72,9 @@ def _lacks_a_name(failure: LoggedError) -> tuple[Confidence, str, LoggedFrame] |
     if path := _PATH.search(failure.message):
         file = new_frame(path[1], None, "", failure.quote, eaten=False)
         return ("certain", module, file) if file.first_party else None
+    # Workers that fail at once mix up their frames, so a file that is known to exist is enough.
+    if module in own_modules:
+        return "likely", module, new_frame(f"{module}.py", None, "", failure.quote, eaten=False)
     if asker and is_standard(asker) and (asker.function == "module" or stack.handling_workers):
         return "likely", module, new_frame(f"{module}.py", None, "", asker.quote, eaten=False)
     return None
