@@ -683,11 +683,15 @@ def _pack(reduction: "Any", preparation: "Any", process: "Any") -> "Any":
         "workers of " + runs + " were not tried here, so they are plain. If the job has"
         " changed, run `importweight lean --write` on it again."
     )
-    if not any(group.tried["runs"] == runs for group in groups):
-        is_manager = runs.endswith("Manager._run_server")  # No trial ever takes one.
-        if groups and not is_manager:
+    kinds = {group.tried["kind"] for group in groups if group.tried["runs"] == runs}
+    if not kinds:
+        if groups:
             _say(untried)
         return None
+    if kinds == {"other"}:
+        return (
+            None  # The trial saw that it is a Manager or a rank, and those get no cure.
+        )
     parcel = Parcel(reduction, process, any("data" in group.cures for group in groups))
     group = choose_group(groups, runs, place, parcel.sent - {""})
     if group is None:
