@@ -140,6 +140,38 @@ def test_a_large_file_is_never_copied(project, change):
 
 
 @pytest.mark.posix
+def test_a_file_comes_back_whose_folder_moved_while_its_removal_waited(project):
+    script = """
+        import os, sys
+        folder = os.open("out", os.O_RDONLY)
+        def move_first(frame, event, argument):  # As another process does that has the journal.
+            if event == "call" and frame.f_code.co_name == "__enter__":
+                sys.setprofile(None)
+                os.rename("out", "moved")
+        sys.setprofile(move_first)
+        os.unlink("best.pt", dir_fd=folder)
+        assert os.listdir("moved") == []
+    """
+    project.write(OLD, train=dedent(script) + GUARD)
+    assert project.run("train.py").status == 0
+    assert contents(project) == OLD
+
+
+@pytest.mark.posix
+def test_a_file_comes_back_that_was_renamed_while_open_and_then_cut(project):
+    script = """
+        import os
+        with open("train.log", "ab") as log:
+            os.rename("train.log", "moved.log")
+            os.rename("history.csv", "train.log")
+            log.truncate(2)
+    """
+    project.write(OLD, train=dedent(script) + GUARD)
+    assert project.run("train.py").status == 0
+    assert contents(project) == OLD
+
+
+@pytest.mark.posix
 def test_links_and_modes_come_back(project):
     script = "import os\nopen('latest', 'w').write('x')\nos.remove('latest')\nos.symlink('out', 'latest')\nos.chmod('history.csv', 0o400)"
     project.write(OLD, train=script + GUARD)

@@ -143,6 +143,19 @@ class FileHooks:
             return None
         return path
 
+    def _in_turn(self, change: "Any", unwatched: "Any", *names: "Any") -> "Any":
+        """Hold the journal, and call `change` with the full path of each of `names`.
+
+        A name is the arguments of `locate`. If one needs no protection, `unwatched` is called.
+        """
+        if all(self.locate(*name) for name in names):
+            with self.journal:
+                # While we waited, another process may have moved the folder that a name starts in.
+                paths = [self.locate(*name) for name in names]
+                if all(paths):
+                    return change(*paths)
+        return unwatched()
+
     def open(self, plain: "Any", *args: "Any", **kwargs: "Any") -> "Any":
         mode = args[1] if args[1:] else kwargs.get("mode", "r")
         if not isinstance(mode, str) or not mode.strip("rbtU"):
@@ -152,13 +165,20 @@ class FileHooks:
     def os_open(
         self, plain: "Any", path: "Any", flags: int, *args: "Any", **kwargs: "Any"
     ) -> "Any":
+        def open_with(chosen: int) -> "Any":
+            return plain(path, chosen, *args, **kwargs)
+
+        if not self.will_write(flags):
+            return open_with(flags)
         follow = not flags & (os.O_EXCL | getattr(os, "O_NOFOLLOW", 0))
-        full = self.will_write(flags) and self.locate(path, kwargs.get("dir_fd"), follow)
-        if not full:
-            return plain(path, flags, *args, **kwargs)
-        descriptor, handle = self.writing.open(
-            full, flags, lambda chosen: plain(path, chosen, *args, **kwargs)
+        opened = self._in_turn(
+            lambda full: self.writing.open(full, flags, open_with),
+            lambda: None,
+            (path, kwargs.get("dir_fd"), follow),
         )
+        if opened is None:
+            return open_with(flags)  # A pipe may block, so the journal is not held.
+        descriptor, handle = opened
         if handle:
             self.handles[descriptor] = handle
         return descriptor
@@ -208,56 +228,57 @@ class FileHooks:
     def _remove(
         self, remove: "Any", wants_folder: bool, plain: "Any", path: "Any", dir_fd: "Any"
     ) -> None:
-        full = self.locate(path, dir_fd)
-        if not full or os.path.basename(os.fsdecode(path)) in (os.curdir, os.pardir):
-            plain()
-            return
-        with self.journal:
+        def change(full: str) -> None:
             status = self.look(full)
-            if status is None or stat.S_ISDIR(status.st_mode) != wants_folder:
-                plain()
+            is_dots = os.path.basename(os.fsdecode(path)) in (os.curdir, os.pardir)
+            if is_dots or status is None or stat.S_ISDIR(status.st_mode) != wants_folder:
+                plain()  # It fails, in the system's own words.
             else:
                 remove(full, status, plain)
 
+        self._in_turn(change, plain, (path, dir_fd))
+
     def rename(self, plain: "Any", src: "Any", dst: "Any", **kwargs: "Any") -> None:
-        source = self.locate(src, kwargs.get("src_dir_fd"))
-        target = self.locate(dst, kwargs.get("dst_dir_fd"))
-        if not (source and target):
+        def move() -> None:
             plain(src, dst, **kwargs)
-            return
+
         replaces = sys.platform != "win32" or plain.__name__ == "replace"
-        with self.journal:
-            self.aside.rename(source, target, lambda: plain(src, dst, **kwargs), replaces)
+        self._in_turn(
+            lambda source, target: self.aside.rename(source, target, move, replaces),
+            move,
+            (src, kwargs.get("src_dir_fd")),
+            (dst, kwargs.get("dst_dir_fd")),
+        )
 
     def mkdir(self, plain: "Any", path: "Any", *args: "Any", **kwargs: "Any") -> None:
-        self._make(self.locate(path, kwargs.get("dir_fd")), lambda: plain(path, *args, **kwargs))
+        self._make(lambda: plain(path, *args, **kwargs), path, kwargs.get("dir_fd"))
 
     def link(self, plain: "Any", src: "Any", dst: "Any", *args: "Any", **kwargs: "Any") -> None:
-        full = self.locate(dst, kwargs.get("dir_fd", kwargs.get("dst_dir_fd")))
-        self._make(full, lambda: plain(src, dst, *args, **kwargs))
+        folder = kwargs.get("dir_fd", kwargs.get("dst_dir_fd"))
+        self._make(lambda: plain(src, dst, *args, **kwargs), dst, folder)
 
-    def _make(self, path: "str | None", plain: "Any") -> None:
-        if not path:
-            plain()
-            return
-        with self.journal:
-            if self.look(path) is None:
-                self.aside.make(path, plain)
+    def _make(self, plain: "Any", path: "Any", dir_fd: "Any") -> None:
+        def change(full: str) -> None:
+            if self.look(full) is None:
+                self.aside.make(full, plain)
             else:
                 plain()
 
+        self._in_turn(change, plain, (path, dir_fd))
+
     def restamp(self, plain: "Any", path: "Any", *args: "Any", **kwargs: "Any") -> None:
         """A new time or mode is undone too, and must not pass for another program's change."""
-        full = self.locate(path, kwargs.get("dir_fd"), kwargs.get("follow_symlinks", True))
-        before = full and self.look(full)
-        if not before:
+
+        def stamp() -> None:
             plain(path, *args, **kwargs)
-            return
-        with self.journal:
-            id, _ = self.journal.attempt(
-                lambda: plain(path, *args, **kwargs),
-                "restamp",
-                path=full,
-                before=self.status_of(before),
-            )
+
+        def change(full: str) -> None:
+            before = self.look(full)
+            if before is None:
+                stamp()
+                return
+            id, _ = self.journal.attempt(stamp, "restamp", path=full, before=self.status_of(before))
             self.journal.note("close", of=id, after=self.status_of(self.look(full) or before))
+
+        follow = kwargs.get("follow_symlinks", True)
+        self._in_turn(change, stamp, (path, kwargs.get("dir_fd"), follow))

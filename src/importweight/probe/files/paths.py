@@ -40,6 +40,13 @@ def full_path(path: str, folder: "Any", follow: bool) -> str:
     return os.path.join(_resolved(parent or os.curdir), name)
 
 
+def path_to_reopen(descriptor: int, opened_as: str) -> str:
+    """An open file may have been renamed since, except on Windows."""
+    if sys.platform == "win32":
+        return opened_as
+    return _path_of(descriptor) if sys.platform == "darwin" else f"/proc/self/fd/{descriptor}"
+
+
 def _path_of(descriptor: int) -> str:
     if sys.platform == "darwin":
         found = __import__("fcntl").fcntl(descriptor, _F_GETPATH, bytes(_LONGEST_PATH))

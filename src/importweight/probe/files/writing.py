@@ -23,27 +23,31 @@ class Writing:
         self.journal, self.aside = journal, aside
         self.status_of = probe.journal.status_of
         self.look, self.is_same = probe.aside.look, probe.aside.is_same
+        self.path_to_reopen = probe.paths.path_to_reopen
 
-    def open(self, path: str, flags: int, plain: "Any") -> "tuple[int, Handle | None]":
-        """`plain` opens the file with the flags that it is given, and returns the descriptor."""
+    def open(self, path: str, flags: int, plain: "Any") -> "tuple[int, Handle | None] | None":
+        """Called with the journal held. It leaves a pipe or a device unopened, and returns None.
+
+        `plain` opens the file with the flags that it is given, and returns the descriptor.
+        """
         found = self.look(path)
-        if found is not None and not stat.S_ISREG(found.st_mode):
-            return plain(flags), None  # A pipe may block, so the journal is not held.
-        with self.journal:
-            found = self.look(path)
-            if found is None:
-                # Another program may make the file in this instant, and must not lose its bytes.
-                return self._open(path, flags & ~os.O_TRUNC, plain, "create", None)
-            if flags & os.O_EXCL or not _access(path, os.W_OK):
-                return plain(flags), None  # It fails, in the system's own words.
-            if self.aside.is_own(found):
-                purpose = "empty" if flags & os.O_TRUNC else "continue"
-                return self._open(path, flags, plain, purpose, found)
-            if flags & os.O_TRUNC and found.st_size:
-                return self._open_in_its_place(path, flags, plain, found)
-            # An empty file stays where it is, since processes may be using it as a lock.
-            purpose = "append" if flags & os.O_APPEND or not found.st_size else "edit"
-            return self._open(path, flags & ~os.O_TRUNC, plain, purpose, found)
+        if found is None:
+            # Another program may make the file in this instant, and must not lose its bytes.
+            return self._open(path, flags & ~os.O_TRUNC, plain, "create", None)
+        if stat.S_ISDIR(found.st_mode):
+            return plain(flags), None  # Now, before another process can put a file in its place.
+        if not stat.S_ISREG(found.st_mode):
+            return None
+        if flags & os.O_EXCL or not _access(path, os.W_OK):
+            return plain(flags), None  # It fails, in the system's own words.
+        if self.aside.is_own(found):
+            purpose = "empty" if flags & os.O_TRUNC else "continue"
+            return self._open(path, flags, plain, purpose, found)
+        if flags & os.O_TRUNC and found.st_size:
+            return self._open_in_its_place(path, flags, plain, found)
+        # An empty file stays where it is, since processes may be using it as a lock.
+        purpose = "append" if flags & os.O_APPEND or not found.st_size else "edit"
+        return self._open(path, flags & ~os.O_TRUNC, plain, purpose, found)
 
     def _open_in_its_place(
         self, path: str, flags: int, plain: "Any", found: "os.stat_result"
@@ -150,7 +154,8 @@ class Handle:
         if start >= end or not self.writing.journal.is_on():
             return
         copy = os.path.join(self.writing.journal.folder, os.urandom(8).hex())
-        with _FileIO(self.path) as source, open(copy, "xb") as target:
+        path = self.writing.path_to_reopen(self.descriptor, self.path)
+        with _FileIO(path) as source, open(copy, "xb") as target:
             source.seek(start)
             for position in range(start, end, _PIECE):
                 target.write(source.read(min(end - position, _PIECE)))
