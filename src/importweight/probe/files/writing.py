@@ -132,6 +132,15 @@ class Handle:
             self._note("expose")
 
     def close(self, plain: "Any") -> None:
+        if not self.writing.journal.is_on():
+            plain()
+            return
+        # If another of the job's processes changed the file between our look at it and our note,
+        # that change would pass for another program's.
+        with self.writing.journal:
+            self._close_and_note(plain)
+
+    def _close_and_note(self, plain: "Any") -> None:
         try:
             last = _fstat(self.descriptor)
         finally:
