@@ -46,7 +46,8 @@ class Probe:
         except (OSError, EOFError, ValueError):
             pass
         with _open(self.source(name), "rb") as file:
-            code = compile(file.read(), DISGUISE, "exec", dont_inherit=True)
+            # Level 2 leaves out the docstrings, which would count as the worker's memory.
+            code = compile(file.read(), DISGUISE, "exec", dont_inherit=True, optimize=2)
         try:
             with _open(cached, "xb") as output:
                 output.write(marshal.dumps(code))
