@@ -71,7 +71,11 @@ def _is_blank(value: object) -> bool:
 
 
 def _paths_named(file: "str | None") -> "set[str]":
-    """What a file imports, and each dotted name in it, with its imports' aliases spelled out."""
+    """What a file imports, and each dotted name in it, as written and with aliases spelled out.
+
+    Only the name as written still leads anywhere once a library has replaced its own module, as
+    transformers does.
+    """
     ast = __import__("_ast")  # It is built in, and `ast` is not.
     try:
         with open(file or "", "rb") as source:
@@ -91,6 +95,7 @@ def _paths_named(file: "str | None") -> "set[str]":
             nodes += [each for each in items if isinstance(each, ast.AST)]
     parted = (path.partition(".") for path in used if path)
     return {
+        *filter(None, used),
         *aliases.values(),
         *(aliases.get(root, root) + dot + rest for root, dot, rest in parted),
     }

@@ -39,6 +39,7 @@ LIBRARIES = {
                 return _BaseDataLoaderIter(self)
     """,
     "coach.py": "from torch.utils.data import DataLoader\ndef fit(): next(iter(DataLoader([], 1)))",
+    "renewed.py": "from coach import fit",
     "torch-99.1.0.dist-info/METADATA": "Name: torch\nVersion: 99.1.0\n",
     "torch-99.1.0.dist-info/RECORD": "torch/__init__.py,,\n",
 }
@@ -57,8 +58,9 @@ def run_with_libraries(project, train, *flags, **options):
         ("import torch.utils.data as data", "next(iter(data.DataLoader([], 1)))"),
         ("pass", "from torch.utils.data import DataLoader as Batches\nnext(iter(Batches([], 1)))"),
         ("from coach import fit", "fit()"),
+        ("from renewed import fit; import sys; sys.modules['renewed'] = type(sys)('new')", "fit()"),
     ],
-    ids=["dotted", "imported later", "made by a library"],
+    ids=["dotted", "imported later", "made by a library", "from a module that was replaced"],
 )
 def test_a_pool_before_a_loader_is_let_through(project, python, head, later):
     report = run_with_libraries(project, script(f"{PREPARE}\n{later}", head), python=python)
