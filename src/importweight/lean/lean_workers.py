@@ -689,9 +689,8 @@ def _pack(reduction: "Any", preparation: "Any", process: "Any") -> "Any":
             _say(untried)
         return None
     if kinds == {"other"}:
-        return (
-            None  # The trial saw that it is a Manager or a rank, and those get no cure.
-        )
+        # The trial saw that it is a Manager or a rank, and those get no cure.
+        return None
     parcel = Parcel(reduction, process, any("data" in group.cures for group in groups))
     group = choose_group(groups, runs, place, parcel.sent - {""})
     if group is None:
