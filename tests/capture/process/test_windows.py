@@ -12,7 +12,9 @@ from support.images import write_dll
 from support.leftovers import is_gone
 from support.projects import GUARD, MIB, REPOSITORY, Project, clean_environment, heavy, mib, row
 
+from importweight.capture.experiment.messages import Alive, Mailbox
 from importweight.capture.process.system import system
+from importweight.probe.experiment import job
 
 pytestmark = pytest.mark.windows
 
@@ -137,3 +139,33 @@ def test_a_classic_console_is_sent_no_escape_codes(project):
     trace = REPOSITORY / "tests" / "fixtures" / "v1" / "trace.json"
     result = project.run(trace, env={"FORCE_COLOR": "1", "NO_COLOR": "", "TERM": ""})
     assert (result.status, "train.py" in result.out, "\x1b" in result.out) == (0, True, False)
+
+
+def _hold_as_a_renaming_does(path):
+    """A handle with the right to delete, beside which Python cannot open the file."""
+    import _winapi
+
+    delete, share_all = 0x10000, 7
+    handle = _winapi.CreateFile(str(path), delete, share_all, 0, _winapi.OPEN_EXISTING, 0, 0)
+    with pytest.raises(PermissionError):
+        path.read_bytes()
+    return lambda: _winapi.CloseHandle(handle)
+
+
+def test_messages_from_a_job_wait_in_order_for_one_that_is_being_renamed(tmp_path):
+    mailbox = Mailbox(tmp_path)
+    for pid in (1, 2, 3):
+        mailbox.write(f"news-{pid}", {"type": "alive", "pid": pid})
+    let_go = _hold_as_a_renaming_does(tmp_path / "news-2")
+    assert mailbox.new_messages() == [Alive(1)]
+    let_go()
+    assert mailbox.new_messages() == [Alive(2), Alive(3)]
+
+
+def test_a_job_waits_for_a_message_that_is_being_renamed(tmp_path, monkeypatch):
+    Mailbox(tmp_path).write("released", {"threads": 1})
+    let_go = _hold_as_a_renaming_does(tmp_path / "released")
+    monkeypatch.setattr(job, "_sleep", lambda seconds: let_go())
+    tried = job.TriedJob.__new__(job.TriedJob)
+    tried.folder = str(tmp_path)
+    assert tried.read("released") == {"threads": 1}

@@ -128,8 +128,14 @@ class Mailbox:
         for name in sorted(os.listdir(self.folder)):
             if name.startswith("news-") and not name.endswith(".part"):
                 path = self.folder / name
-                found.append(msgspec.convert(marshal.loads(path.read_bytes()), _Any | _FromWorker))
-                path.unlink()
+                try:
+                    data = path.read_bytes()
+                    path.unlink()
+                except PermissionError:
+                    # Windows shows a file's new name while the renaming still holds it open.
+                    # The later messages wait with it for the next look, to keep their order.
+                    break
+                found.append(msgspec.convert(marshal.loads(data), _Any | _FromWorker))
         return found
 
     def write(self, name: str, value: object) -> None:

@@ -71,9 +71,11 @@ class TriedJob:
 
     def read(self, name: str) -> "Any":
         """Wait for that message. The folder outlasts the job, so without it nobody will send it."""
-        while not self.has(name):
-            _sleep(_POLL_SECONDS)
-            if not os.path.isdir(self.folder):
-                os._exit(1)
-        with open(os.path.join(self.folder, name), "rb") as file:
-            return marshal.loads(file.read())
+        while os.path.isdir(self.folder):
+            try:
+                with open(os.path.join(self.folder, name), "rb") as file:
+                    return marshal.loads(file.read())
+            except (FileNotFoundError, PermissionError):
+                # Windows shows a file's new name while the renaming still holds it open.
+                _sleep(_POLL_SECONDS)
+        os._exit(1)
