@@ -63,7 +63,7 @@ def _may_change(judge: WriteJudge, user: str, key: str, shared: set[str]) -> boo
 
 
 def _exit_handlers(judge: WriteJudge) -> Iterator[Keep]:
-    """A library may tidy up after itjudge. Anything more may concern what the work has made."""
+    """A library may tidy up after itself. Anything more may concern what the work has made."""
     for importer in sorted(judge.skipped.intersection(judge.plain.at_exit)):
         for module in judge.plain.at_exit[importer].intersection(judge.graph.modules):
             is_held = judge.is_held_and_not_shared(module)
