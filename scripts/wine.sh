@@ -22,8 +22,14 @@ shift
 if [ "$program" = python ]; then
     program=$home/py/python.exe
 fi
+# Linux puts a process's heap at a random address, which now and then is one that Wine must map.
+# That process then fails to start with "Internal error". Containers may refuse this way out.
+launcher=(wine)
+if setarch --addr-no-randomize true 2>/dev/null; then
+    launcher=(setarch --addr-no-randomize wine)
+fi
 # Under Wine, Python dies at start if a standard stream is a regular file.
 status=0
-wine "$program" "$@" </dev/null 2>&1 | cat || status=$?
+"${launcher[@]}" "$program" "$@" </dev/null 2>&1 | cat || status=$?
 wineserver --wait
 exit "$status"
