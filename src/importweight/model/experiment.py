@@ -89,6 +89,8 @@ class Observation(Struct, frozen=True):
     """Those that asked for an environment variable."""
     could_write: dict[str, set[str]] = {}
     """For a library's module that did either, the keys that its body could change on any branch."""
+    native_calls: dict[str, set[str]] = {}
+    """For a module, the keys of the native functions by which its import may change something."""
     tests_data_of: dict[str, set[str]] = {}
     """For a module, the user's other modules whose data stood in a condition as it was imported."""
 

@@ -13,6 +13,7 @@ def unseen_effects(judge: WriteJudge) -> list[Keep]:
     return [
         *_native_plugins(judge),
         *_callers_of_c(judge),
+        *_callers_of_native_functions(judge),
         *_users_of_unread(judge),
         *_exit_handlers(judge),
         *_writers_by_setting(judge),
@@ -25,6 +26,17 @@ def _callers_of_c(judge: WriteJudge) -> Iterator[Keep]:
         for module in sorted(judge.skipped):
             if "ctypes" in judge.graph.imported_by(module):
                 yield Keep((module,), "it can call the same C libraries as the work")
+
+
+def _callers_of_native_functions(judge: WriteJudge) -> Iterator[Keep]:
+    """What such a call sets, any part of that library may read."""
+    used = {package_of(key.partition(":")[0]) for key in judge.observation.read}
+    calls = judge.observation.native_calls
+    for module in sorted(judge.skipped.intersection(calls)):
+        for key in sorted(calls[module]):
+            home = key.partition(":")[0]
+            if package_of(home) in used and home not in judge.skipped:
+                yield Keep((module,), f"it calls {describe_key(key)}, which is native code")
 
 
 def _writers_by_setting(judge: WriteJudge) -> Iterator[Keep]:

@@ -160,6 +160,7 @@ class Observer:
             "reads_files": sorted(self.inputs.files),
             "reads_variables": sorted(self.inputs.variables),
             "could_write": self.possible_writes(),
+            "native_calls": self.native_calls(),
             "tests_data_of": {owner: sorted(modules) for owner, modules in self.tested.items()},
             "stars": sorted(self.stars),
             "skippable": sorted(self.skippable.items()),
@@ -184,6 +185,15 @@ class Observer:
             is_body = code.co_name == "<module>" and scope.get("__name__") == owner
             if is_body and owner in askers and self.authors.of(scope) == self.names.LIBRARY:
                 found[owner] = self.inputs.could_write(code, scope)
+        return found
+
+    def native_calls(self) -> "dict[str, list[str]]":
+        calls = self.job.probe.native_calls.NativeCalls(self.names, self.authors)
+        found: "dict[str, list[str]]" = {}
+        once = {(owner, key): ran for (owner, _, key), ran in list(self.ran.items())}
+        for (owner, _), (code, scope) in once.items():
+            for key in calls.of(owner, code, scope) if owner != _WORK else ():
+                found.setdefault(owner, []).append(key)
         return found
 
     def own_functions(self) -> "dict[str, list[tuple[str, int]]]":
