@@ -61,7 +61,13 @@ _LARGE_ARRAY = 4 << 20
 _LARGE_MEMMAP = 256 << 20
 _MOST_ARRAYS = 100
 _CHUNK = 1 << 20
-_STARTS_A_PROGRAM = ("subprocess.Popen", "os.system", "os.posix_spawn", "os.spawn")
+_STARTS_A_PROGRAM = (
+    "subprocess.Popen",
+    "os.system",
+    "os.posix_spawn",
+    "os.spawn",
+    "os.exec",
+)
 _LOADS_A_LIBRARY = ("import", "ctypes.dlopen")
 _Module = type(sys)
 _said: "set[str]" = set()
@@ -197,7 +203,7 @@ def work_fingerprint(
 
 def _imports_us(statement: "Any") -> bool:
     """True for the line that `--write` adds after the trial."""
-    if type(statement).__name__ == "If" and len(statement.body + statement.orelse) == 1:
+    if type(statement).__name__ in ("If", "With") and len(statement.body) == 1:
         statement = statement.body[0]
     names = [getattr(each, "name", each) for each in getattr(statement, "names", ())]
     return names == ["lean_workers"]
@@ -481,7 +487,12 @@ class Parcel:
         hook = "reducer_override" if is_new else "persistent_id"
         kinds: dict[type, bool] = {}
 
-        def note(_: "Any", value: "Any") -> "Any":
+        base = self.reduction.ForkingPickler
+        plain = getattr(
+            base, hook, None
+        )  # The job may have put a hook of its own there.
+
+        def note(pickler: "Any", value: "Any") -> "Any":
             kind = type(value)
             if kind not in kinds:
                 kinds[kind] = self.note_kind(kind)
@@ -489,9 +500,10 @@ class Parcel:
                 self.kept.append(value)
             elif kind is type(note) or issubclass(kind, type):
                 self.sent.add(sent_name(str(value.__module__), value.__qualname__))
+            if type(plain) is type(note):
+                return plain(pickler, value)
             return NotImplemented if is_new else None
 
-        base = self.reduction.ForkingPickler
         return type(base.__name__, (base,), {hook: note})(self.bytes, None)
 
     def note_kind(self, kind: type) -> bool:
@@ -870,12 +882,14 @@ class Postponed:
         return self.made[0]
 
 
-def _surroundings() -> "tuple[dict[str, str], str, list[str]]":
-    return dict(os.environ), os.getcwd(), list(sys.path)
+def _surroundings() -> "tuple[Any, ...]":
+    streams = (sys.stdout, sys.stderr)
+    return dict(os.environ), os.getcwd(), list(sys.path), list(sys.argv), streams
 
 
-def _restore(surroundings: "tuple[dict[str, str], str, list[str]]") -> None:
-    variables, folder, sys.path[:] = surroundings
+def _restore(surroundings: "tuple[Any, ...]") -> None:
+    variables, folder, sys.path[:], sys.argv[:], streams = surroundings
+    sys.stdout, sys.stderr = streams
     for name in set(os.environ).difference(variables):
         del os.environ[name]
     os.environ.update(set(variables.items()).difference(os.environ.items()))

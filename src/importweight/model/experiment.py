@@ -88,7 +88,9 @@ class Observation(Struct, frozen=True):
     reads_variables: set[str] = set()
     """Those that asked for an environment variable."""
     could_write: dict[str, set[str]] = {}
-    """For a library's module that did either, the keys that its body could change on any branch."""
+    """The keys that a module's body could change on any branch, if a setting can reach it."""
+    calls_for_effect: dict[str, set[str]] = {}
+    """For such a module, the keys of what its body calls and takes no answer from."""
     native_calls: dict[str, set[str]] = {}
     """For a module, the keys of the native functions by which its import may change something."""
     tests_data_of: dict[str, set[str]] = {}

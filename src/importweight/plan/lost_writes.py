@@ -13,8 +13,7 @@ from importweight.model.trace import SCRIPT
 from importweight.plan.cuts import Keep, Selection, Selector
 from importweight.probe.state.process_state import LOGGER_NAMES, TORCH_OPERATORS, WARNING_FILTERS
 
-# Everyone registers things in these and in the standard library, so a write there counts only if
-# the work reads it.
+# Everyone registers things in these, so a write there counts only if the work reads it.
 _SHARED_BY_ALL = frozenset(("torch", "numpy"))
 _TORCH_OPS = "torch:ops"
 # Nearly every library adds to these. Each goes with the name by which the work would read it.
@@ -47,9 +46,15 @@ class WorkReads:
         self._standard, self._own_words = observation.standard, observation.own_words
         homes = {state.homes[key] for key in observation.read if key in state.homes}
         self._keys = observation.read | homes
+        modules = {key.partition(":")[0] for key in observation.read}
+        self._modules = modules | set(map(package_of, modules))
         self.calls_operators = _TORCH_OPS in self._keys and "ops" in observation.own_words
         if self.calls_operators:  # torch looks those up in C. This is its list of them in Python.
             self._keys.add("torch.library:_defs")
+
+    def uses(self, module: str) -> bool:
+        """True if the work reads anything in that module, or in a part of it."""
+        return module in self._modules
 
     def __contains__(self, key: str) -> bool:
         module, _, path = key.partition(":")
@@ -107,11 +112,10 @@ class WriteJudge:
         for key in keys:
             is_noise = watched.digests[key] != self.plain.digest(key)
             is_lost = watched.without_skipped[key] != lean.digest(key)
-            if is_lost and not (is_noise or key in watched.memos or key in watched.code):
-                yield key.rpartition(":")[2].partition(".")[0]
+            is_wrapped = key in watched.code and lean.digest(key) is not None
+            if is_lost and not (is_noise or key in watched.memos or is_wrapped):
+                yield from key.rpartition(":")[2].split(".")
                 yield from watched.readers.get(key, ())
-                if self.graph.is_standard(module := key.partition(":")[0]):
-                    yield package_of(module)
 
     def differences(self, lean: State) -> list[str]:
         plain = self.plain
@@ -146,17 +150,19 @@ class WriteJudge:
         # Such a descriptor gives way to its value, as those of `six.moves` do. That is a read.
         if key in lean.unmade and self.plain.digest(lean.unmade[key]) is None:
             return False
-        if self.is_shared(module):
+        if self._takes_registrations(module):
             return key in self.reads or bool(self.behind_unused)
         return True
 
     def is_held_and_not_shared(self, module: str) -> bool:
-        """The lean worker has it, and it is no place where everyone registers things."""
+        """The lean worker has it, and it is none of the libraries that everyone uses."""
         return module not in self.skipped and not self.is_shared(module)
 
     def is_shared(self, module: str) -> bool:
-        is_library = package_of(module) in _SHARED_BY_ALL and not self.graph.is_own(module)
-        return is_library or self.graph.is_standard(module)
+        return self._takes_registrations(module) or self.graph.is_standard(module)
+
+    def _takes_registrations(self, module: str) -> bool:
+        return package_of(module) in _SHARED_BY_ALL and not self.graph.is_own(module)
 
     def changed_by_waking(self, woken: State | None) -> list[str]:
         """The keys that come out otherwise when the skipped modules are loaded late."""
@@ -187,7 +193,8 @@ class WriteJudge:
             # A skipped module that makes its own globals writes to nothing.
             module = key.partition(":")[0]
             changes = [each for each in watched.writers.get(key, []) if module not in each]
-            guilty = [writers for writers in changes if self._must_stay(key, writers, watched)]
+            is_new = lean.digest(key) is None
+            guilty = [each for each in changes if self._must_stay(key, each, watched, is_new)]
             if watched.without_skipped[key] == lean.digest(key):
                 verdict.harmless.append(key)
             elif guilty:
@@ -199,7 +206,7 @@ class WriteJudge:
                 verdict.harmless.append(key)
         return verdict
 
-    def _must_stay(self, key: str, writers: list[str], watched: Watched) -> bool:
+    def _must_stay(self, key: str, writers: list[str], watched: Watched, is_new: bool) -> bool:
         module, _, path = key.partition(":")
         if not module or self.graph.is_own(module):
             return True
@@ -208,11 +215,16 @@ class WriteJudge:
             writers, Global(module, path.partition(".")[0])
         ):
             return False
-        if package_of(writers[0]) == package_of(module):
-            # A library that wraps its own function, as torch does manual_seed, keeps its meaning.
-            return key in self.reads and key not in watched.code
-        if self.is_shared(module):
-            return key in self.reads or not self.behind_unused.isdisjoint(writers)
+        is_its_own = package_of(writers[0]) == package_of(module)
+        is_for_effect = not (is_its_own or self.behind_unused.isdisjoint(writers))
+        if self._takes_registrations(module):
+            # When torch wraps its own function, as it does manual_seed, that keeps its meaning.
+            is_wrapper = is_its_own and key in watched.code
+            return is_for_effect or (key in self.reads and not is_wrapper)
+        # A library may add a function to its own package, or a method to `logging.Logger`.
+        if is_new and key in watched.code and (is_its_own or self.graph.is_standard(module)):
+            is_named = path.rpartition(".")[2] in self.observation.words and not is_its_own
+            return is_for_effect or is_named or key in self.reads
         return True
 
     def _names(self, writers: list[str], target: Global) -> bool:

@@ -22,31 +22,31 @@ def unseen_effects(judge: WriteJudge) -> list[Keep]:
 
 def _callers_of_c(judge: WriteJudge) -> Iterator[Keep]:
     """Through ctypes, the work may come to anything that another module has set in C."""
-    if "ctypes" in judge.observation.own_words:
+    observation = judge.observation
+    if "ctypes" in observation.own_words or "ctypes:CDLL" in observation.read:
         for module in sorted(judge.skipped):
             if "ctypes" in judge.graph.imported_by(module):
                 yield Keep((module,), "it can call the same C libraries as the work")
 
 
 def _callers_of_native_functions(judge: WriteJudge) -> Iterator[Keep]:
-    """What such a call sets, any part of that library may read."""
-    used = {package_of(key.partition(":")[0]) for key in judge.observation.read}
+    """What such a call sets, any code beside that function may read."""
     calls = judge.observation.native_calls
     for module in sorted(judge.skipped.intersection(calls)):
         for key in sorted(calls[module]):
-            home = key.partition(":")[0]
-            if package_of(home) in used and home not in judge.skipped:
-                yield Keep((module,), f"it calls {describe_key(key)}, which is native code")
+            if judge.reads.uses(key.partition(":")[0]):
+                yield Keep((module,), f"it calls {describe_key(key)}, whose effect cannot be read")
 
 
 def _writers_by_setting(judge: WriteJudge) -> Iterator[Keep]:
-    """With another file or variable, a library may change what it now only names."""
-    could_write = judge.observation.could_write
-    for module in sorted(judge.skipped.intersection(could_write)):
-        for key in sorted(could_write[module]):
-            home = key.partition(":")[0]
-            is_anothers = package_of(home) != package_of(module)
-            if is_anothers and judge.is_held_and_not_shared(home) and key in judge.reads:
+    """With another file, variable or flag, a module may change what it now only names."""
+    observation = judge.observation
+    for module in sorted(judge.skipped):
+        written = (k for k in observation.could_write.get(module, ()) if k in judge.reads)
+        calls = observation.calls_for_effect.get(module, ())
+        called = (key for key in calls if judge.reads.uses(package_of(key.partition(":")[0])))
+        for key in sorted({*written, *called}):
+            if key.partition(":")[0] not in judge.skipped:
                 yield Keep((module,), f"a setting may make it change {describe_key(key)}")
 
 

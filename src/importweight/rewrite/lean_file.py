@@ -6,23 +6,20 @@ from itertools import takewhile
 
 from importweight.source.parsing import Import, parse
 
-_UNTOUCHED = "# noqa: F401  # isort: skip"
+# The script must still run where the file cannot be found: as a copy in a run's folder, imported
+# from elsewhere, or with -m. It is one line, so that deleting it leaves a whole file.
+_LINE = 'with __import__("contextlib").suppress(ImportError): {}  # noqa  # fmt: skip'
 
 
 def with_import(script: bytes, package: str | None) -> bytes:
     """`script` with one more line after its first block of imports, unless it has that line.
 
-    `package` is that of a module which is imported or run with -m. It is "" for a script that
-    others may import from a package: its own folder is on `sys.path` only when it is run.
+    `package` is that of a module which is imported or run with -m.
     """
     tree = parse(script)
     if any(isinstance(n, ast.alias) and n.name == "lean_workers" for n in ast.walk(tree)):
         return script
-    line = f"import lean_workers  {_UNTOUCHED}"
-    if package:
-        line = f"from {package} {line}"
-    elif package is not None:  # It stays one line, so that deleting it leaves a whole file.
-        line = "if not __package__: import lean_workers  # noqa: E701, F401  # fmt: skip"
+    line = _LINE.format(f"from {package} import lean_workers" if package else "import lean_workers")
     start = int(ast.get_docstring(tree) is not None)
     leading = list(takewhile(lambda node: isinstance(node, Import), tree.body[start:]))
     lines = script.splitlines(keepends=True)

@@ -129,7 +129,7 @@ class PlaceTrial:
         cures: list[Cure] = ["data"]
         # Between two starts, a job may rewrite a file that it trusts the first to have read.
         reads_files = any(map(graph.is_own, graph.observation.reads_files))
-        if not (self.kind.role == kinds.PROCESS and reads_files):
+        if self.kind.role == kinds.LOADER or not reads_files:
             cures.append("start")
         if "numpy" in plain.findings.modules or _thread_libraries(plain):
             cures.append("threads")

@@ -33,10 +33,7 @@ class Home:
         """The script. If that is installed, the project's outermost file that the job is in."""
         project, main = setting.project, setting.setting.main
         if main and not project.why_read_only(main) and not _is_launcher(main.path, setting):
-            package = place.main_module.rpartition(".")[0] or None
-            if package is None and main.path.with_name("__init__.py").exists():
-                package = ""
-            return cls(main.path, main.data, package)
+            return cls(main.path, main.data, place.main_module.rpartition(".")[0] or None)
         for frame in place.callers:
             if own := setting.locate([frame]):
                 path = (project.root / own.file).resolve()

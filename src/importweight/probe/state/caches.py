@@ -59,6 +59,9 @@ class CodeOfModules:
             storing = [steps for steps in naming if _stores(steps, name)]
             if any(_stores_an_argument(steps, code) for steps in storing):
                 return False
+            # In `ids[word] = len(ids)`, an entry depends on those that came before it.
+            if any([each for _, each in steps].count(name) > 1 for steps in storing):
+                return False
             if storing and _may_be_configured(value) and self.has_argument_outside_key(code, name):
                 return False
             if not storing and not any(_has(steps, *_TIDIES) for steps in naming):

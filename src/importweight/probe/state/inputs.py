@@ -13,6 +13,8 @@ if TYPE_CHECKING:
 
 _Function, _TABLES = type(lambda: None), (dict, list, set)
 _SCRIPT = "__mp_main__"
+# A warning or a log line changes nothing. `could_write` sees to plain lists and tables.
+_ONLY_TELL = ("warnings", "logging", "builtins")
 _READS_A_VARIABLE = vars(type(os.environ))["__getitem__"].__code__
 
 
@@ -63,6 +65,34 @@ class Inputs:
             elif use.name in assigned or issubclass(type(value), _TABLES):
                 found.append(f"{use.members.get('__name__')}:{use.name}")
         return found
+
+    def calls_for_effect(self, code: "Any", scope: "dict[str, Any]") -> "list[str]":
+        """The keys of the functions, classes and objects that it may call in another way.
+
+        That takes a condition on or above the call's line, or an argument that is no constant.
+        """
+        uses = list(self.names.exact_uses(code, scope, self.authors))
+        first_condition = min((use.line for use in uses if use.is_in_condition), default=None)
+        with_arguments = {use.line for use in uses if not use.is_for_effect}
+        found = []
+        for use in uses:
+            may_not_run = first_condition is not None and use.line >= first_condition
+            if use.is_for_effect and (may_not_run or use.line in with_arguments):
+                home = self.home_of(use, scope)
+                found += [f"{home}:{use.name}"] if home else []
+        return found
+
+    def home_of(self, use: "Any", scope: "dict[str, Any]") -> str:
+        """The module whose state a call may change. Empty if it only tells, as a print does."""
+        value = use.members.get(use.name)
+        if self.names.members_of(value) or value is sys.stdout or value is sys.stderr:
+            return ""
+        if use.members is scope:  # It may have come from `from module import name`.
+            is_definition = type(value) is _Function or issubclass(type(value), type)
+            home = str((value if is_definition else type(value)).__module__)
+        else:
+            home = str(use.members.get("__name__"))
+        return "" if home in _ONLY_TELL else home
 
     def tables_of(self, function: "Any") -> "list[str]":
         """The globals that it sets, and the tables that it names."""

@@ -76,12 +76,14 @@ class Authors:
 class NameUse:
     """Code names `name` in the globals `members`. `root` begins the dotted name that led there."""
 
-    __slots__ = ("is_in_condition", "line", "members", "name", "root")
+    __slots__ = ("is_for_effect", "is_in_condition", "line", "members", "name", "root")
 
     def __init__(self, members: "dict[str, Any]", name: str, root: str, line: int) -> None:
         self.members, self.name, self.root, self.line = members, name, root, line
         self.is_in_condition = False
         """True if its line has a condition. Only `exact_uses` knows."""
+        self.is_for_effect = False
+        """True if it begins a line that throws a call's answer away. Likewise."""
 
 
 def nested(code: "Any") -> "list[Any]":
@@ -151,19 +153,30 @@ def steps_of(code: "Any") -> "list[tuple[str, Any, int]]":
     return steps
 
 
+def _lines_that_drop_an_answer(steps: "list[tuple[str, Any, int]]") -> "set[int]":
+    """Not one like `numpy.array(x).sort()`, which goes on to use its first answer."""
+    pairs = zip(steps, steps[1:])  # noqa: B905, RUF007
+    after_calls = [(then[0], call[2]) for call, then in pairs if call[0].startswith("CALL")]
+    dropping = {line for step, line in after_calls if step == "POP_TOP"}
+    return dropping - {line for step, line in after_calls if step in _ATTRIBUTES}
+
+
 def exact_uses(code: "Any", scope: "dict[str, Any]", authors: Authors) -> "Iterator[NameUse]":
     """Slower, but it knows lines, dotted names, and modules that are used as values."""
     steps: "list[tuple[str, Any, int]]" = [*steps_of(code), ("", None, 0)]
     conditions = {line for operation, _, line in steps if "JUMP" in operation}
+    dropping = _lines_that_drop_an_answer(steps)
     for at, (operation, root, line) in enumerate(steps):
         if operation not in _LOADS:
             continue
+        is_for_effect = line in dropping
+        dropping.discard(line)
         if root in _BY_TEXT or (root in _BY_TEXT_AT_TOP and not code.co_flags & 1):
             yield from everything_in(scope, line)
         members, name = scope, root
         while True:
             use = NameUse(members, name, root, line)  # Even if it has been deleted since.
-            use.is_in_condition = line in conditions
+            use.is_in_condition, use.is_for_effect = line in conditions, is_for_effect
             yield use
             inner = members_of(members.get(name))
             if not inner:

@@ -159,7 +159,8 @@ class Observer:
             "import_code": self.own_functions(),
             "reads_files": sorted(self.inputs.files),
             "reads_variables": sorted(self.inputs.variables),
-            "could_write": self.possible_writes(),
+            "could_write": self.of_bodies(self.inputs.could_write),
+            "calls_for_effect": self.of_bodies(self.inputs.calls_for_effect),
             "native_calls": self.native_calls(),
             "tests_data_of": {owner: sorted(modules) for owner, modules in self.tested.items()},
             "stars": sorted(self.stars),
@@ -178,21 +179,30 @@ class Observer:
                 found.setdefault(owner, []).extend(by_word[word])
         return found
 
-    def possible_writes(self) -> "dict[str, list[str]]":
-        """For each library's module that reads a file or a variable."""
-        found, askers = {}, self.inputs.files | self.inputs.variables
-        for (owner, _, _), (code, scope) in list(self.ran.items()):
-            is_body = code.co_name == "<module>" and scope.get("__name__") == owner
-            if is_body and owner in askers and self.authors.of(scope) == self.names.LIBRARY:
-                found[owner] = self.inputs.could_write(code, scope)
+    def of_bodies(self, read: "Any") -> "dict[str, list[str]]":
+        """What `read` finds in the top level of each module that a setting can reach.
+
+        A library must ask for a file or a variable. The user's files also get settings from
+        each other.
+        """
+        found: "dict[str, list[str]]" = {}
+        askers = self.inputs.files | self.inputs.variables
+        for owner, code, scope in self.ran_at_import():
+            is_body = not code.co_flags & 1 and scope.get("__name__") == owner
+            if is_body and (owner in askers or self.authors.of(scope) == self.names.OWN):
+                found.setdefault(owner, []).extend(read(code, scope))
         return found
+
+    def ran_at_import(self) -> "list[tuple[str, Any, dict[str, Any]]]":
+        """Each importing module with the code that ran for it, whatever the line."""
+        once = {(owner, key): ran for (owner, _, key), ran in list(self.ran.items())}
+        return [(owner, *ran) for (owner, _), ran in once.items() if owner != _WORK]
 
     def native_calls(self) -> "dict[str, list[str]]":
         calls = self.job.probe.native_calls.NativeCalls(self.names, self.authors)
         found: "dict[str, list[str]]" = {}
-        once = {(owner, key): ran for (owner, _, key), ran in list(self.ran.items())}
-        for (owner, _), (code, scope) in once.items():
-            for key in calls.of(owner, code, scope) if owner != _WORK else ():
+        for owner, code, scope in self.ran_at_import():
+            for key in calls.of(owner, code, scope):
                 found.setdefault(owner, []).append(key)
         return found
 

@@ -106,7 +106,7 @@ def _is_module(value: object) -> bool:
 
 
 def _streams(_: "Any") -> "Any":
-    return [(each.encoding, each.errors) for each in (sys.stdout, sys.stderr)]
+    return [(each.encoding, each.errors, each.line_buffering) for each in (sys.stdout, sys.stderr)]
 
 
 def _umask(_: "Any") -> int:
@@ -139,11 +139,12 @@ def _rounding(_: "Any", tiny: float = 5e-324) -> "Any":
 READERS: "dict[str, tuple[str, Any]]" = {
     "the current folder": ("os", lambda os: os.getcwd()),
     "the umask": ("os", _umask),
+    "its priority": ("os", lambda os: os.nice(0)),
     "the CPUs that it may use": ("os", lambda os: sorted(os.sched_getaffinity(0))),
     "sys.path": ("sys", lambda sys: list(dict.fromkeys(sys.path))),
     "sys.argv": ("sys", lambda sys: sys.argv),
     "the import hooks": ("sys", lambda sys: [_finders(sys), len(sys.path_hooks)]),
-    "the encoding of its output": ("sys", _streams),
+    "how its output is written": ("sys", _streams),
     "the garbage collector": ("sys", lambda _: __import__("gc").isenabled()),
     "the recursion limit": ("sys", lambda sys: sys.getrecursionlimit()),
     "the stack of new threads": ("_thread", _thread_stack),

@@ -51,6 +51,7 @@ class Walk:
         self.own_scopes: "dict[str, dict[str, Any]]" = {}
         self.reads_callers_globals: "Origin | None" = None
         self.for_constructor: "list[tuple[str, Any, Origin]]" = []
+        self.class_methods: "set[str]" = set()  # Such a method may make an object with `cls()`.
         self.common_code: "list[tuple[Any, dict[str, Any]]]" = []
         self.ran: "list[tuple[Any, dict[str, Any]]]" = []
         self.namespaces = {id(names.members_of(each)) for each in list(sys.modules.values())}
@@ -204,6 +205,8 @@ class Walk:
                 self.enter_annotations(base, scope, origin)
         waiting = () if may_construct else self.constructor_methods(members)
         for name, member in members:
+            if waiting and type(member) is classmethod and name[:2] != "__":
+                self.class_methods.add(name)
             if name in waiting:
                 self.for_constructor.append((name, member, origin))
             elif type(member) not in _SLOTS:
@@ -224,7 +227,8 @@ class Walk:
 
     def release_methods(self) -> bool:
         """Enter the constructors' methods that other code has turned out to name."""
-        builds = not self.own_words.isdisjoint(("__init__", "__class__", "type", "replace"))
+        builders = {"__init__", "__class__", "type", "replace", *self.class_methods}
+        builds = not self.own_words.isdisjoint(builders)
         by_text = "getattr" in self.own_words
         waiting, self.for_constructor = self.for_constructor, []
         for name, member, origin in waiting:

@@ -14,12 +14,14 @@ if TYPE_CHECKING:
 _clock, _Module, _Function = time.perf_counter, type(sys), type(lambda: None)
 _attributes_of = type.__dict__["__dict__"].__get__
 # The state of these is about imports, threads and processes, and differs between any two workers.
-# What matters in them is read by `process_state`.
+# Their settings are read by `process_state`, and `patches` finds what has been put into them.
 _MACHINERY = (
     *("sys", "importlib", "_frozen_importlib", "_frozen_importlib_external", "threading"),
     *("warnings", "_warnings", "copyreg", "weakref", "linecache"),
     *("multiprocessing", "multiprocess", "billiard", "concurrent", "sitecustomize", "lean_workers"),
 )
+_PATCHES = "a hook or stream of Python's"
+_BOUND = (classmethod, staticmethod, type((lambda: None).__get__(0)))
 _IMMUTABLE = frozenset((int, float, bool, complex, str, bytes, type(None), _Function, type))
 
 
@@ -101,7 +103,22 @@ class StateProbe:
 
     def names_in_process(self) -> "list[str]":
         variables = ["$" + name for name in os.environ]
-        return [*self.process.READERS, *variables, *self.names_of_loggers(), *self.labels()]
+        loggers = self.names_of_loggers()
+        return [*self.process.READERS, _PATCHES, *variables, *loggers, *self.labels()]
+
+    def patches(self) -> "dict[str, str]":
+        """Hooks and streams in Python's own machinery, each with the module that it came from."""
+        found = {}
+        for name, module in list(sys.modules.items()):
+            members = self.names.members_of(module)
+            if name.partition(".")[0] in _MACHINERY and self.names.is_standard(members):
+                for key, value in _contents(name, members, set()):
+                    function = value.__func__ if type(value) in _BOUND else value
+                    home = self.names.members_of(sys.modules.get(type(function).__module__))
+                    scope = function.__globals__ if type(function) is _Function else home
+                    if self.authors.of(scope) != self.names.COMMON:
+                        found[key] = scope["__name__"]
+        return found
 
     def names_of_loggers(self) -> "list[str]":
         return ["@" + name for name in self.process.loggers()]
@@ -120,6 +137,8 @@ class StateProbe:
         module, _, name = key.partition(":")
         if key.startswith(":#"):
             return self.labels().get(name, self.process.ABSENT), self.names.COMMON
+        if key == ":" + _PATCHES:
+            return self.patches(), self.names.COMMON
         if not module:
             return self.process.read(name), self.names.COMMON
         members = self.names.members_of(sys.modules.get(module))
