@@ -883,8 +883,10 @@ class Postponed:
 
 
 def _surroundings() -> "tuple[Any, ...]":
-    streams = (sys.stdout, sys.stderr)
-    return dict(os.environ), os.getcwd(), list(sys.path), list(sys.argv), streams
+    folder, streams = os.curdir, (sys.stdout, sys.stderr)
+    with contextlib.suppress(OSError):  # The work may have removed it.
+        folder = os.getcwd()
+    return dict(os.environ), folder, list(sys.path), list(sys.argv), streams
 
 
 def _restore(surroundings: "tuple[Any, ...]") -> None:

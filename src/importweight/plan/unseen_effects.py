@@ -22,8 +22,7 @@ def unseen_effects(judge: WriteJudge) -> list[Keep]:
 
 def _callers_of_c(judge: WriteJudge) -> Iterator[Keep]:
     """Through ctypes, the work may come to anything that another module has set in C."""
-    observation = judge.observation
-    if "ctypes" in observation.own_words or "ctypes:CDLL" in observation.read:
+    if "ctypes" in judge.observation.own_words:
         for module in sorted(judge.skipped):
             if "ctypes" in judge.graph.imported_by(module):
                 yield Keep((module,), "it can call the same C libraries as the work")
@@ -33,21 +32,30 @@ def _callers_of_native_functions(judge: WriteJudge) -> Iterator[Keep]:
     """What such a call sets, any code beside that function may read."""
     calls = judge.observation.native_calls
     for module in sorted(judge.skipped.intersection(calls)):
-        for key in sorted(calls[module]):
-            if judge.reads.uses(key.partition(":")[0]):
-                yield Keep((module,), f"it calls {describe_key(key)}, whose effect cannot be read")
+        risky = (key for key in calls[module] if judge.reads.uses(key.partition(":")[0]))
+        if key := min(risky, default=""):
+            yield Keep((module,), f"it calls {describe_key(key)}, whose effect cannot be read")
 
 
 def _writers_by_setting(judge: WriteJudge) -> Iterator[Keep]:
     """With another file, variable or flag, a module may change what it now only names."""
-    observation = judge.observation
     for module in sorted(judge.skipped):
-        written = (k for k in observation.could_write.get(module, ()) if k in judge.reads)
-        calls = observation.calls_for_effect.get(module, ())
-        called = (key for key in calls if judge.reads.uses(package_of(key.partition(":")[0])))
-        for key in sorted({*written, *called}):
-            if key.partition(":")[0] not in judge.skipped:
-                yield Keep((module,), f"a setting may make it change {describe_key(key)}")
+        for key in sorted({*_could_write(judge, module), *_could_call(judge, module)}):
+            yield Keep((module,), f"a setting may make it change {describe_key(key)}")
+
+
+def _could_write(judge: WriteJudge, module: str) -> Iterator[str]:
+    for key in judge.observation.could_write.get(module, ()):
+        if judge.is_held_and_not_shared(key.partition(":")[0]) and key in judge.reads:
+            yield key
+
+
+def _could_call(judge: WriteJudge, module: str) -> Iterator[str]:
+    """The calls that set something in torch are among the native ones."""
+    for key in judge.observation.calls_for_effect.get(module, ()):
+        home = key.partition(":")[0]
+        if home not in judge.skipped and package_of(home) != "torch" and judge.reads.uses(home):
+            yield key
 
 
 def _users_of_unread(judge: WriteJudge) -> Iterator[Keep]:

@@ -59,8 +59,7 @@ class CodeOfModules:
             storing = [steps for steps in naming if _stores(steps, name)]
             if any(_stores_an_argument(steps, code) for steps in storing):
                 return False
-            # In `ids[word] = len(ids)`, an entry depends on those that came before it.
-            if any([each for _, each in steps].count(name) > 1 for steps in storing):
+            if any(_stores_by_other_entries(steps, name) for steps in storing):
                 return False
             if storing and _may_be_configured(value) and self.has_argument_outside_key(code, name):
                 return False
@@ -114,6 +113,12 @@ def _stores(steps: "list[tuple[str, Any]]", name: str) -> bool:
 
 
 _ASSIGNS = ("STORE_GLOBAL", "STORE_ATTR")
+
+
+def _stores_by_other_entries(steps: "list[tuple[str, Any]]", name: str) -> bool:
+    """As `ids[word] = len(ids)` does, which hands the whole table to a function."""
+    pairs = zip(steps, steps[1:])  # noqa: B905, RUF007
+    return any(_has([load], name) and "CALL" in then[0] for load, then in pairs)
 
 
 def _stores_an_argument(steps: "list[tuple[str, Any]]", code: "Any") -> bool:

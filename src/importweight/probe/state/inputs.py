@@ -13,8 +13,7 @@ if TYPE_CHECKING:
 
 _Function, _TABLES = type(lambda: None), (dict, list, set)
 _SCRIPT = "__mp_main__"
-# A warning or a log line changes nothing. `could_write` sees to plain lists and tables.
-_ONLY_TELL = ("warnings", "logging", "builtins")
+_ONLY_TELL = ("warnings", "logging")  # Like a print, a warning or a log line changes nothing.
 _READS_A_VARIABLE = vars(type(os.environ))["__getitem__"].__code__
 
 
@@ -55,15 +54,21 @@ class Inputs:
             askers.add(importing or _SCRIPT)
 
     def could_write(self, code: "Any", scope: "dict[str, Any]") -> "list[str]":
-        """The keys that a module's body could change on any branch, itself or by a call."""
+        """The keys that a module's body could change on any branch, itself or by a call.
+
+        A library's function may only read the tables that it names, so its own are trusted.
+        """
         names, found = self.names, []
+        is_library = self.authors.of(scope) == names.LIBRARY
+        trusted = _package_of(scope["__name__"]) if is_library else ""
         assigned = {name for step, name, _ in names.steps_of(code) if step == "STORE_ATTR"}
         for use in names.exact_uses(code, scope, self.authors):
-            value = use.members.get(use.name)
-            if type(value) is _Function:
-                found += self.tables_of(value)
-            elif use.name in assigned or issubclass(type(value), _TABLES):
-                found.append(f"{use.members.get('__name__')}:{use.name}")
+            value, key = use.members.get(use.name), f"{use.members.get('__name__')}:{use.name}"
+            if use.name in assigned:
+                found.append(key)
+            elif type(value) is _Function or issubclass(type(value), _TABLES):
+                named = self.tables_of(value) if type(value) is _Function else [key]
+                found += [each for each in named if _package_of(each) != trusted]
         return found
 
     def calls_for_effect(self, code: "Any", scope: "dict[str, Any]") -> "list[str]":
@@ -79,20 +84,20 @@ class Inputs:
             may_not_run = first_condition is not None and use.line >= first_condition
             if use.is_for_effect and (may_not_run or use.line in with_arguments):
                 home = self.home_of(use, scope)
-                found += [f"{home}:{use.name}"] if home else []
+                if home and _package_of(home) != _package_of(scope["__name__"]):
+                    found.append(f"{home}:{use.name}")
         return found
 
     def home_of(self, use: "Any", scope: "dict[str, Any]") -> str:
-        """The module whose state a call may change. Empty if it only tells, as a print does."""
-        value = use.members.get(use.name)
-        if self.names.members_of(value) or value is sys.stdout or value is sys.stderr:
-            return ""
+        """The module whose state a call may change, or nothing."""
+        value, home = use.members.get(use.name), str(use.members.get("__name__"))
+        is_definition = type(value) is _Function or issubclass(type(value), type)
         if use.members is scope:  # It may have come from `from module import name`.
-            is_definition = type(value) is _Function or issubclass(type(value), type)
             home = str((value if is_definition else type(value)).__module__)
-        else:
-            home = str(use.members.get("__name__"))
-        return "" if home in _ONLY_TELL else home
+        kind = self.names.members_of(sys.modules.get(type(value).__module__))
+        # Such as a stream, a logger or a list. `could_write` sees to the tables.
+        is_plain_object = not callable(value) and self.names.is_standard(kind)
+        return "" if is_plain_object or home in _ONLY_TELL else home
 
     def tables_of(self, function: "Any") -> "list[str]":
         """The globals that it sets, and the tables that it names."""
@@ -109,3 +114,7 @@ class Inputs:
             return False
         is_the_probes = file.startswith("<frozen importlib")  # Such as its stand-in for `open`.
         return bool(is_the_probes or self.names.is_standard(frame.f_globals))
+
+
+def _package_of(key: str) -> str:
+    return key.partition(":")[0].partition(".")[0]

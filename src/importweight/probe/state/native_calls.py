@@ -64,8 +64,8 @@ class NativeCalls:
     def functions_in(self, code: "Any", scope: "dict[str, Any]") -> "Iterator[tuple[Any, bool]]":
         """The opaque ones, each with whether it is called for its effect."""
         for use in self.names.exact_uses(code, scope, self.authors):
-            # A use without a root is only among all that an `eval` could name.
-            if use.root and self.is_opaque(use.members.get(use.name)):
+            # An `eval`, or a module that is used as a value, could name anything.
+            if use.name in code.co_names and self.is_opaque(use.members.get(use.name)):
                 yield use.members[use.name], use.is_for_effect
 
 
