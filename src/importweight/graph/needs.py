@@ -20,6 +20,7 @@ from importweight.source.import_sites import (
     Effect,
     ImportSite,
     TopLevel,
+    changed_packages,
     find_effect,
     read_top_level,
 )
@@ -53,6 +54,7 @@ class NeedGraph:
         self._homes = dict(observation.skippable)
         self._holders = {key.holder for key in self._homes}
         self._opened: dict[str, OpenModule] = {}
+        self._changed: dict[str, set[str]] = {}
         self._effects: dict[str, Effect | None] = {}
 
     def is_own(self, module: str) -> bool:
@@ -81,6 +83,15 @@ class NeedGraph:
             parsed = self._parsed(module)
             self._effects[module] = find_effect(parsed) if parsed else None
         return self._effects[module]
+
+    def changes(self, module: str, package: str) -> bool:
+        """Whether its code sets something in `package`, or calls into it for an effect."""
+        if module not in self._changed:
+            if package not in map(_top_package, self.imported_by(module)):
+                return False  # Parsing is slow.
+            parsed = self._parsed(module)
+            self._changed[module] = changed_packages(parsed) if parsed else set()
+        return package in self._changed[module]
 
     def source(self, module: str) -> bytes:
         parsed = self._parsed(module)
@@ -201,6 +212,10 @@ def _owners_of_lines(
         for line in set(waiting.lines) - on_import_lines:
             owners[line] = [Global(module, waiting.name)]
     return owners
+
+
+def _top_package(module: str) -> str:
+    return module.partition(".")[0]
 
 
 def _package_of(module: str) -> list[str]:

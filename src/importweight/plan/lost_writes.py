@@ -13,7 +13,8 @@ from importweight.model.trace import SCRIPT
 from importweight.plan.cuts import Keep, Selection, Selector
 from importweight.probe.state.process_state import LOGGER_NAMES, TORCH_OPERATORS, WARNING_FILTERS
 
-# Everyone registers things in these, so a write there counts only if the work reads it.
+# Everyone registers things in these and in the standard library, so most writes there count only
+# if the work reads them.
 _SHARED_BY_ALL = frozenset(("torch", "numpy"))
 _TORCH_OPS = "torch:ops"
 # Nearly every library adds to these. Each goes with the name by which the work would read it.
@@ -116,6 +117,8 @@ class WriteJudge:
             if is_lost and not (is_noise or key in watched.memos or is_wrapped):
                 yield from key.rpartition(":")[2].split(".")
                 yield from watched.readers.get(key, ())
+                if self.graph.is_standard(module := key.partition(":")[0]):
+                    yield package_of(module)
 
     def differences(self, lean: State) -> list[str]:
         plain = self.plain
@@ -150,7 +153,7 @@ class WriteJudge:
         # Such a descriptor gives way to its value, as those of `six.moves` do. That is a read.
         if key in lean.unmade and self.plain.digest(lean.unmade[key]) is None:
             return False
-        if self._takes_registrations(module):
+        if self.is_shared(module) and not self._is_set_on_purpose(key, lean, self.skipped):
             return key in self.reads or bool(self.behind_unused)
         return True
 
@@ -159,10 +162,26 @@ class WriteJudge:
         return module not in self.skipped and not self.is_shared(module)
 
     def is_shared(self, module: str) -> bool:
-        return self._takes_registrations(module) or self.graph.is_standard(module)
+        is_library = package_of(module) in _SHARED_BY_ALL and not self.graph.is_own(module)
+        return is_library or self.graph.is_standard(module)
 
-    def _takes_registrations(self, module: str) -> bool:
-        return package_of(module) in _SHARED_BY_ALL and not self.graph.is_own(module)
+    def _is_set_on_purpose(self, key: str, lean: State, writers: Collection[str]) -> bool:
+        """Whether one of the `writers` changes the part of the standard library that holds `key`.
+
+        Any code may come to read that, and some does so in C. What else differs there is caches.
+        """
+        module, _, path = key.partition(":")
+        # A new method, as transformers gives `logging.Logger`, is of use only to code that names it.
+        attribute = path.partition(".")[2]
+        is_new = attribute[:2] not in ("", "__") and lean.digest(key) is None
+        if not self.graph.is_standard(module) or (
+            is_new and attribute not in self.observation.words
+        ):
+            return False
+        package = package_of(module).lstrip("_")
+        return any(
+            self.graph.changes(each, package) for each in writers if not self.is_shared(each)
+        )
 
     def changed_by_waking(self, woken: State | None) -> list[str]:
         """The keys that come out otherwise when the skipped modules are loaded late."""
@@ -193,8 +212,7 @@ class WriteJudge:
             # A skipped module that makes its own globals writes to nothing.
             module = key.partition(":")[0]
             changes = [each for each in watched.writers.get(key, []) if module not in each]
-            is_new = lean.digest(key) is None
-            guilty = [each for each in changes if self._must_stay(key, each, watched, is_new)]
+            guilty = [each for each in changes if self._must_stay(key, each, watched, lean)]
             if watched.without_skipped[key] == lean.digest(key):
                 verdict.harmless.append(key)
             elif guilty:
@@ -206,7 +224,7 @@ class WriteJudge:
                 verdict.harmless.append(key)
         return verdict
 
-    def _must_stay(self, key: str, writers: list[str], watched: Watched, is_new: bool) -> bool:
+    def _must_stay(self, key: str, writers: list[str], watched: Watched, lean: State) -> bool:
         module, _, path = key.partition(":")
         if not module or self.graph.is_own(module):
             return True
@@ -215,16 +233,15 @@ class WriteJudge:
             writers, Global(module, path.partition(".")[0])
         ):
             return False
-        is_its_own = package_of(writers[0]) == package_of(module)
-        is_for_effect = not (is_its_own or self.behind_unused.isdisjoint(writers))
-        if self._takes_registrations(module):
-            # When torch wraps its own function, as it does manual_seed, that keeps its meaning.
-            is_wrapper = is_its_own and key in watched.code
-            return is_for_effect or (key in self.reads and not is_wrapper)
-        # A library may add a function to its own package, or a method to `logging.Logger`.
-        if is_new and key in watched.code and (is_its_own or self.graph.is_standard(module)):
-            is_named = path.rpartition(".")[2] in self.observation.words and not is_its_own
-            return is_for_effect or is_named or key in self.reads
+        if package_of(writers[0]) == package_of(module):
+            if self.is_shared(module):
+                # When torch wraps its own function, as it does manual_seed, that keeps its meaning.
+                return key in self.reads and key not in watched.code
+            # Its code may also come to the name by an import in a function, or by `getattr`.
+            return key in self.reads or path in self.observation.words
+        if self.is_shared(module):
+            is_for_effect = not self.behind_unused.isdisjoint(writers)
+            return key in self.reads or is_for_effect or self._is_set_on_purpose(key, lean, writers)
         return True
 
     def _names(self, writers: list[str], target: Global) -> bool:

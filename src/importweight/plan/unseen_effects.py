@@ -51,10 +51,14 @@ def _could_write(judge: WriteJudge, module: str) -> Iterator[str]:
 
 
 def _could_call(judge: WriteJudge, module: str) -> Iterator[str]:
-    """The calls that set something in torch are among the native ones."""
+    """Many libraries warn, make a folder or set torch up under some condition, so such calls pass.
+
+    Those that set something in torch are among the native ones. A seed always counts.
+    """
     for key in judge.observation.calls_for_effect.get(module, ()):
         home = key.partition(":")[0]
-        if home not in judge.skipped and package_of(home) != "torch" and judge.reads.uses(home):
+        counts = judge.is_held_and_not_shared(home) or package_of(home) in ("numpy", "random")
+        if counts and judge.reads.uses(home):
             yield key
 
 

@@ -13,7 +13,6 @@ if TYPE_CHECKING:
 
 _Function, _TABLES = type(lambda: None), (dict, list, set)
 _SCRIPT = "__mp_main__"
-_ONLY_TELL = ("warnings", "logging")  # Like a print, a warning or a log line changes nothing.
 _READS_A_VARIABLE = vars(type(os.environ))["__getitem__"].__code__
 
 
@@ -89,15 +88,14 @@ class Inputs:
         return found
 
     def home_of(self, use: "Any", scope: "dict[str, Any]") -> str:
-        """The module whose state a call may change, or nothing."""
-        value, home = use.members.get(use.name), str(use.members.get("__name__"))
+        """The module whose state a call may change. Empty if that is not known."""
+        value = use.members.get(use.name)
+        if self.names.members_of(value):
+            return ""
+        if use.members is not scope:
+            return str(use.members.get("__name__"))
         is_definition = type(value) is _Function or issubclass(type(value), type)
-        if use.members is scope:  # It may have come from `from module import name`.
-            home = str((value if is_definition else type(value)).__module__)
-        kind = self.names.members_of(sys.modules.get(type(value).__module__))
-        # Such as a stream, a logger or a list. `could_write` sees to the tables.
-        is_plain_object = not callable(value) and self.names.is_standard(kind)
-        return "" if is_plain_object or home in _ONLY_TELL else home
+        return str((value if is_definition else type(value)).__module__)
 
     def tables_of(self, function: "Any") -> "list[str]":
         """The globals that it sets, and the tables that it names."""

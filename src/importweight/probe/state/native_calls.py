@@ -40,7 +40,9 @@ class NativeCalls:
         """
         if type(value) is _Function:
             scope = value.__globals__
-            return self.authors.of(scope) == self.names.COMMON and not self.names.is_standard(scope)
+            is_common = self.authors.of(scope) == self.names.COMMON
+            # The probe's own functions have no file.
+            return is_common and "__file__" in scope and not self.names.is_standard(scope)
         home = self.home_of(value) if _is_native(value) else {}
         return "__name__" in home and not self.names.is_standard(home)
 

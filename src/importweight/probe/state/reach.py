@@ -203,6 +203,7 @@ class Walk:
             elif base.__flags__ & (1 << 9):  # It is written in Python.
                 members += list(_attributes_of(base).items())
                 self.enter_annotations(base, scope, origin)
+        may_construct = may_construct or any(self.copies_itself(each) for _, each in members)
         waiting = () if may_construct else self.constructor_methods(members)
         for name, member in members:
             if waiting and type(member) is classmethod and name[:2] != "__":
@@ -211,6 +212,14 @@ class Walk:
                 self.for_constructor.append((name, member, origin))
             elif type(member) not in _SLOTS:
                 self.reach([member], origin)
+
+    def copies_itself(self, method: "Any") -> bool:
+        """True if it may call `self.__class__`, and does not just ask for that one's name."""
+        if type(method) is not _Function or "__class__" not in method.__code__.co_names:
+            return False
+        steps = self.names.steps_of(method.__code__)
+        pairs = zip(steps, steps[1:])  # noqa: B905, RUF007
+        return any(step[1] == "__class__" and then[0] != "LOAD_ATTR" for step, then in pairs)
 
     def constructor_methods(self, members: "list[tuple[str, Any]]") -> "set[str]":
         """`__init__` and the methods that it names. They are the parent's unless others do too."""
