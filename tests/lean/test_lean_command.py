@@ -73,13 +73,22 @@ def test_after_write_the_job_and_every_measurement_are_lean(job, python):
     script = project.read("train.py")
     assert lean(project, "--write", words=("--", python, "train.py"))["written"]
     added = [row for row in project.read("train.py").splitlines() if row not in script.splitlines()]
-    assert [row.split("  #")[0] for row in added] == ["import lean_workers"]
+    assert [": import lean_workers  #" in row for row in added] == [True]
     assert loads(project.python("train.py", python=python), "big") == 1
     assert loads(project.python("train.py", python=python, env={"LEAN_WORKERS": "0"}), "big") == 2
     replay = project.report("train.py", "--python", python)
     live = project.report("run", "--results", "4", "--", python, "train.py")
     assert mib(replay, replay["worker"]) < 30
     assert mib(live, live["worker"]) < 30
+
+
+def test_the_script_still_runs_where_it_cannot_find_lean_workers(job):
+    project = job()
+    lean(project, "--write")
+    # Many jobs copy their code into the folder of a run.
+    project.write({f"run/{path.name}": path.read_bytes() for path in project.root.glob("[dt]*.py")})
+    copy = project.python("run/train.py")
+    assert (copy.status, copy.out) == (0, project.python("train.py").out)
 
 
 def test_a_kept_import_shows_its_own_cost_and_the_line_that_keeps_it(job):

@@ -171,7 +171,7 @@ class WriteJudge:
         Any code may come to read that, and some does so in C. What else differs there is caches.
         """
         module, _, path = key.partition(":")
-        # A new method, as transformers gives `logging.Logger`, is of use only to code that names it.
+        # A new method, as transformers gives `logging.Logger`, serves only code that names it.
         attribute = path.partition(".")[2]
         is_new = attribute[:2] not in ("", "__") and lean.digest(key) is None
         if not self.graph.is_standard(module) or (

@@ -17,6 +17,12 @@ PROGRAMS = {
     "a library keeps the old value of a native setting that it changes": standard(
         _ATTEMPT, "from scipy.special import seterr\nBEFORE = seterr(all='raise')", _GAMMA
     ),
+    "a library lets torch load another class": standard(
+        "argparse, io, torch\ndef again(value):\n    file = io.BytesIO()\n    torch.save(value, file)\n"
+        "    return torch.load(io.BytesIO(file.getvalue()))",
+        "import argparse, torch\ntorch.serialization.add_safe_globals([argparse.Namespace])",
+        "again(argparse.Namespace(rate=n)).rate",
+    ),
     "a library turns on torch's autocast": standard(
         "torch",
         "import torch\ntorch.set_autocast_enabled('cpu', True)",

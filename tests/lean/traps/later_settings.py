@@ -1,0 +1,68 @@
+"""An import changes nothing in the trial, and does once the job is given another setting."""
+
+from dataclasses import replace
+
+from lean.traps.effects import plugin, standard
+from lean.traps.parts import work
+from lean.traps.settings import package
+from support.lean_programs import Program
+
+HOST = """
+    _mode = "linear"
+    def set_mode(mode):
+        global _mode
+        _mode = mode
+    def mode():
+        return _mode
+    class Options:
+        size = 1
+        def set(self, size):
+            self.size = size
+    options = Options()
+"""
+SWITCH = "if _os.path.exists('strict'):\n    "
+
+
+def switched_on(program):
+    return replace(program, edit={"./strict": ""})
+
+
+def passed_on(config, line, edit):
+    """The project's `report`, which only the parent names, hands a setting to `host`."""
+    data = work("""
+        import config, host, report
+        def plot():
+            return report.draw()
+        def rare(n):
+            return host.mode(), config.SIZE
+    """)
+    report = f"import big, config, host\n{line}\ndef draw():\n    return big.size()\n"
+    files = {**data, "config": "SIZE = 3\n" + config, "report": report, "mode.txt": "linear"}
+    return Program(files, {"host": HOST}, ("charts", "big"), edit)
+
+
+PROGRAMS = {
+    "a file hands on a constant that is then edited": passed_on(
+        "MODE = 'linear'",
+        "BEFORE = host.set_mode(config.MODE)",
+        {"config": "SIZE = 3\nMODE = 'cubic'"},
+    ),
+    "a class hands on what another file has read": passed_on(
+        "MODE = open('mode.txt').read()",
+        "class Report:\n    before = host.set_mode(config.MODE)",
+        {"mode.txt": "cubic"},
+    ),
+    "a switch makes a library set numpy's errors": switched_on(
+        standard("numpy", f"import numpy\n{SWITCH}numpy.seterr(all='raise')", "numpy.geterr()")
+    ),
+    "a switch makes a library call a method of another's object": switched_on(
+        plugin(HOST, f"from host import options\n{SWITCH}options.set(5)", "host.options.size")
+    ),
+    "a switch makes a part set a constant of its package": switched_on(
+        package(
+            "SCALE = 1\ndef read():\n    return SCALE",
+            f"from . import core\n{SWITCH}core.SCALE = 255",
+            "kit.core.read()",
+        )
+    ),
+}
