@@ -385,6 +385,45 @@ PROGRAMS = {
         """,
         top="import resource, numpy",
     ),
+    "a sweep rewrites the settings that each pool reads at import": Program(
+        {
+            "data": """
+                import pathlib, time
+                time.sleep(0.2)
+                RATE = pathlib.Path("rate.txt").read_text()
+                def rate(n):
+                    return RATE
+            """,
+            "rate.txt": "0",
+            "train": script(
+                """
+                pools = []
+                for rate in ["0.1", "0.2"]:
+                    pathlib.Path("rate.txt").write_text(rate)
+                    pools.append(spawn.Pool(1, len, [list(range(100_000))]))
+                print([pool.map(data.rate, [0]) for pool in pools])
+                """,
+                "import pathlib",
+            ),
+        }
+    ),
+    "the job has its own hook in the pickler of its workers": job(
+        """
+        from multiprocessing.reduction import ForkingPickler
+        ForkingPickler.reducer_override = lambda _, value: (
+            (str, ("sent",)) if isinstance(value, complex) else NotImplemented
+        )
+        with spawn.Pool(1, data.keep, [1j]) as pool:
+            print(pool.map(data.load, range(6)))
+        """,
+        """
+        def keep(value):
+            global VALUE
+            VALUE = value
+        def load(n):
+            return repr(VALUE) if n in (2, 4) else n
+        """,
+    ),
     "a sweep rewrites the settings that each process reads at import": Program(
         {
             "data": """

@@ -37,9 +37,11 @@ PROGRAMS = {
         "sys.stdout.line_buffering",
     ),
     "a library shows warnings in its own way": standard(
-        "warnings",
-        "import warnings\nwarnings.showwarning = lambda text, *_: print(text, flush=True)",
-        "warnings.warn(f'sample {n} is empty')",
+        "contextlib, io, warnings\ndef shown(text):\n"
+        "    with contextlib.redirect_stdout(io.StringIO()) as caught:\n"
+        "        warnings.warn(text)\n    return caught.getvalue()",
+        "import warnings\nwarnings.showwarning = lambda text, *_: print(text)",
+        "shown(f'sample {n} is empty')",
     ),
     "a library changes how results are pickled": standard(
         "os",
@@ -136,14 +138,13 @@ PROGRAMS = {
                 def plot():
                     return report.draw()
                 def rare(n):
-                    with contextlib.redirect_stdout(io.StringIO()) as caught:
-                        importlib.import_module("troper"[::-1]).tell()
-                    return caught.getvalue()
+                    with contextlib.redirect_stdout(io.StringIO()):
+                        return importlib.import_module("troper"[::-1]).tell()
             """),
             "report": """
                 import sys, big
                 def tell(stream=sys.stdout):
-                    print("told", file=stream, flush=True)
+                    return type(stream).__name__
                 def draw():
                     return big.size()
             """,

@@ -203,6 +203,12 @@ PROGRAMS = {
     "the work sizes its chunks by a thread variable": standard(
         "numpy, os", "", "numpy.ones(int(os.environ.get('OMP_NUM_THREADS', 5))).sum()"
     ),
+    "the work becomes a program that reads a thread variable": standard(
+        "numpy, os\ndef status():\n    if not os.fork():\n"
+        "        os.execlp('sh', 'sh', '-c', 'exit ${OMP_NUM_THREADS:-0}')\n    return os.wait()[1]",
+        "",
+        "numpy.array(status())",
+    ),
     "the work starts a program that reads a thread variable": standard(
         "numpy, subprocess",
         "",
