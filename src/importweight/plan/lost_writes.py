@@ -6,6 +6,7 @@ Each write is judged by who made it, and where. This is the one place that decid
 
 from collections.abc import Collection, Iterator
 from dataclasses import dataclass
+from functools import cached_property
 from itertools import chain
 
 from importweight.model.experiment import Global, ImportKey, Observation, State, Watch, Watched
@@ -111,7 +112,7 @@ class WriteJudge:
     def ways_to(self, keys: list[str], lean: State, watched: Watched) -> Iterator[str]:
         """The names through which other work would come to the writes that are lost."""
         for key in keys:
-            is_noise = watched.digests[key] != self.plain.digest(key)
+            is_noise = self._is_noise(key, watched)
             is_lost = watched.without_skipped[key] != lean.digest(key)
             is_wrapped = key in watched.code and lean.digest(key) is not None
             if is_lost and not (is_noise or key in watched.memos or is_wrapped):
@@ -190,7 +191,7 @@ class WriteJudge:
         return list(filter(self._may_depend_on_the_work, differing))
 
     def _may_depend_on_the_work(self, key: str) -> bool:
-        """A library that names nothing of the work's differs by chance, as a set's order does."""
+        """A library that names nothing of the job's differs by chance, as a set's order does."""
         module = key.partition(":")[0]
         if key.startswith(_LOGGER):
             return "getLogger" in self.observation.own_words
@@ -198,7 +199,16 @@ class WriteJudge:
             return True
         uses = self.observation.at_import.get(module, ())
         held = (use for use in uses if use.root and self.is_held_and_not_shared(use.module))
-        return any(f"{use.module}:{use.name}" in self.reads for use in held)
+        return any(
+            f"{use.module}:{use.name}" in self.reads or use.module in self._set_up_by_the_user
+            for use in held
+        )
+
+    @cached_property
+    def _set_up_by_the_user(self) -> set[str]:
+        """The modules that the user's files use as they load, perhaps after a skipped import."""
+        own = (uses for m, uses in self.observation.at_import.items() if self.graph.is_own(m))
+        return {use.module for uses in own for use in uses if use.name}
 
     def watch(self, suspects: list[str], late: list[str], unread: list[str]) -> Watch:
         """A library is watched as one part, and the user's modules one by one."""
@@ -239,10 +249,15 @@ class WriteJudge:
                 return key in self.reads and key not in watched.code
             # Its code may also come to the name by an import in a function, or by `getattr`.
             return key in self.reads or path in self.observation.words
-        if self.is_shared(module):
-            is_for_effect = not self.behind_unused.isdisjoint(writers)
-            return key in self.reads or is_for_effect or self._is_set_on_purpose(key, lean, writers)
-        return True
+        if not self.is_shared(module):
+            return True
+        if key in self.reads or not self.behind_unused.isdisjoint(writers):
+            return True
+        return self._is_set_on_purpose(key, lean, writers) and not self._is_noise(key, watched)
+
+    def _is_noise(self, key: str, watched: Watched) -> bool:
+        """It differs between two plain workers."""
+        return watched.digests[key] != self.plain.digest(key)
 
     def _names(self, writers: list[str], target: Global) -> bool:
         """Whether the top level of one of the `writers` names it itself."""
@@ -252,8 +267,7 @@ class WriteJudge:
     def _is_lost(self, key: str, watched: Watched) -> bool:
         """Held code may have come out otherwise, say by looking in `sys.modules`."""
         module = key.partition(":")[0]
-        is_noise = watched.digests[key] != self.plain.digest(key)
-        if is_noise or key in watched.memos:
+        if self._is_noise(key, watched) or key in watched.memos:
             return False
         if not module or self.graph.is_own(module):
             return True
@@ -262,8 +276,7 @@ class WriteJudge:
 
     def late_values(self, keys: list[str], watched: Watched) -> Iterator[Keep]:
         for key in keys:
-            is_noise = watched.digests[key] != self.plain.digest(key)
-            if is_noise or key in watched.memos:
+            if self._is_noise(key, watched) or key in watched.memos:
                 continue
             module, _, path = key.partition(":")
             name = Global(module, path.partition(".")[0])

@@ -407,6 +407,29 @@ PROGRAMS = {
             ),
         }
     ),
+    "a sweep rewrites a module that each process imports": Program(
+        {
+            "data": """
+                import time
+                time.sleep(0.2)
+                import rates
+                def run(samples, results):
+                    results.put(rates.RATE)
+            """,
+            "rates": "RATE = 0",
+            "train": script(
+                """
+                results, running = spawn.Queue(), []
+                for rate in [1, 100]:
+                    pathlib.Path("rates.py").write_text(f"RATE = {rate}")
+                    running.append(spawn.Process(target=data.run, args=(list(range(100_000)), results)))
+                    running[-1].start()
+                print(sorted(results.get() for _ in running))
+                """,
+                "import pathlib",
+            ),
+        }
+    ),
     "the job has its own hook in the pickler of its workers": job(
         """
         from multiprocessing.reduction import ForkingPickler

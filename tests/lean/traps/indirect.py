@@ -1,7 +1,7 @@
 """The work comes to a changed setting only through a library, or through Python's own hooks."""
 
 from lean.traps.effects import plugin, standard
-from lean.traps.parts import work
+from lean.traps.parts import heavy, work
 from lean.traps.settings import package
 from support.lean_programs import Program, library
 
@@ -149,6 +149,18 @@ PROGRAMS = {
                     return big.size()
             """,
         },
+        skipped=(),
+    ),
+    "a library takes a setting as it loads, which the script then changes": Program(
+        work("""
+            import importlib, host, extra
+            host.LEVEL = 2
+            def plot():
+                return extra.size()
+            def rare(n):
+                return importlib.import_module("artxe"[::-1]).LEVEL
+        """),
+        {"host": "LEVEL = 1", **heavy("extra", "import host\nLEVEL = host.LEVEL")},
         skipped=(),
     ),
     "a worker wakes in a folder that is gone": Program(
