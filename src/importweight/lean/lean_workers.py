@@ -33,7 +33,6 @@ import operator
 import os
 import sys
 import threading
-import time
 import weakref
 
 TYPE_CHECKING = False
@@ -56,7 +55,6 @@ SHAPE = (
 )
 
 _HERE = os.path.abspath(__file__)
-_BEGAN = time.time() - 0.02  # The clock of files lags a little.
 _STANDARD = os.path.join(os.path.dirname(os.__file__), "")
 _LARGE_ARRAY = 4 << 20
 # A smaller memmap is copied like any array, so that its file may change as workers run.
@@ -714,19 +712,7 @@ def _pack(reduction: "Any", preparation: "Any", process: "Any") -> "Any":
     reason = group.why_outdated(script)
     if reason:
         _say("workers make all their imports, because " + reason + "." + again)
-    orders = group.orders(workers, with_skips=not reason)
-    if (
-        _has_rewritten_code()
-    ):  # The job may trust a worker to have read it by its next start.
-        orders.pop("start", None)
-    return parcel, orders
-
-
-def _has_rewritten_code() -> bool:
-    """True if a file of the user's has been written since this process imported it."""
-    files = [_members(each).get("__file__") for each in list(sys.modules.values())]
-    own = [file for file in files if type(file) is str and not _is_library(file)]
-    return any(os.path.isfile(file) and os.path.getmtime(file) > _BEGAN for file in own)
+    return parcel, group.orders(workers, with_skips=not reason)
 
 
 class _Notice:

@@ -127,13 +127,20 @@ class PlaceTrial:
             return frozenset()  # joblib limits its workers' threads and shares arrays by itself.
         # Another machine may have more data, or a numpy with threads, so these need no sign here.
         cures: list[Cure] = ["data"]
-        # Between two starts, a job may rewrite a file that it trusts the first to have read.
-        reads_files = any(map(graph.is_own, graph.observation.reads_files))
-        if self.kind.role == kinds.LOADER or not reads_files:
+        if self._may_start_unawaited(graph):
             cures.append("start")
         if "numpy" in plain.findings.modules or _thread_libraries(plain):
             cures.append("threads")
         return frozenset(filter(self.choices.is_on, cures))
+
+    def _may_start_unawaited(self, graph: NeedGraph) -> bool:
+        """After a start, a job may change what it trusts that worker to have read."""
+        if self.kind.role == kinds.LOADER:
+            return True
+        # The user's own loop runs between two such starts, as in a sweep.
+        if self.kind.role == kinds.PROCESS and not self._loop_module(graph):
+            return False
+        return not any(map(graph.is_own, graph.observation.reads_files))
 
     def _is_pinned(self, site: ImportSite) -> bool:
         absolute = spell_import(site.key, self.place.script)
