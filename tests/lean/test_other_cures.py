@@ -5,7 +5,7 @@ import os
 import sys
 
 import pytest
-from support.lean_programs import JOB
+from support.lean_programs import JOB, install
 from support.projects import mib
 
 TRAIN = """
@@ -168,28 +168,36 @@ MEETING = """
         while sum(name.startswith("here") for name in os.listdir()) < 2:
             time.sleep(0.01)
 
-    import big
-
-    def work(rows, queue):
-        queue.put(len(rows))
+    import big, pool
 
     def plot():
         return big.size()
 
     if __name__ == "__main__":
         context = multiprocessing.get_context("spawn")
-        queue, rows = context.Queue(), [str(n) for n in range(100000)]
-        workers = [context.Process(target=work, args=(rows, queue)) for _ in range(2)]
-        for each in workers:
-            each.start()
+        rows = [str(n) for n in range(100000)]
+        workers = pool.start(context, rows)
         for each in workers:
             each.join()
         print([each.exitcode for each in workers])
 """
+# A library that starts its own workers, as those for environments and augmentation do.
+POOL = """
+    def work(rows, queue):
+        queue.put(len(rows))
+
+    def start(context, rows):
+        start.queue = context.Queue()
+        workers = [context.Process(target=work, args=(rows, start.queue)) for _ in range(2)]
+        for each in workers:
+            each.start()
+        return workers
+"""
 
 
-def test_workers_start_side_by_side_and_one_that_dies_hangs_nothing(project):
-    project.write(train=MEETING, big="DATA = b'x' * (20 << 20)\n")
+def test_workers_start_side_by_side_and_one_that_dies_hangs_nothing(project, monkeypatch):
+    install(project, monkeypatch, pool=POOL)
+    project.write(train=MEETING)
     assert cure(project.report("lean", "--write", *JOB), "start")["is_on"]
     assert project.python("train.py", env={"MEET": "yes"}, timeout=120).out == "[0, 0]\n"
     assert project.python("train.py", env={"MEET": "die"}, timeout=120).out == "[3, 3]\n"

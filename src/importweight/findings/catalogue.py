@@ -185,6 +185,8 @@ CURES: dict[Code, dict[str, str]] = {
     "serial-start": {
         "": f"{_LEAN} It sends the data another way, so that workers start together. Or pass a "
         "path and read the file in the worker.",
+        "process": "Pass a path and read the file in the worker, or send the data through a Queue "
+        "once all have been started.",
     },
     "threads-forbidden": {
         "": "Update the container runtime: Docker before 20.10.10 forbids the call (`clone3`) with "
