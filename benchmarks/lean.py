@@ -65,10 +65,11 @@ if __name__ == "__main__":
     context = multiprocessing.get_context("spawn")
     queue, rows, began = context.Queue(), list(range(50000)), time.perf_counter()
     count = int(sys.argv[1])
-    for _ in range(count):
-        context.Process(target=ready, args=(rows, queue)).start()
-    sizes = [queue.get() for _ in range(count)]
-    print([time.perf_counter() - began, sizes[0] / 1024])
+    with context.Pool(count, ready, (rows, queue)) as pool:
+        first = pool.map_async(abs, range(count))
+        sizes = [queue.get() for _ in range(count)]
+        print([time.perf_counter() - began, sizes[0] / 1024])
+        first.wait()
 """
 _PACES = (
     ("python", "pure Python", 0.99),
