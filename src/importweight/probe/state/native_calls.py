@@ -41,8 +41,9 @@ class NativeCalls:
         if type(value) is _Function:
             scope = value.__globals__
             is_common = self.authors.of(scope) == self.names.COMMON
-            # The probe's own functions have no file.
-            return is_common and "__file__" in scope and not self.names.is_standard(scope)
+            # The probe's own functions, and those that `exec` has made, are in no file's module.
+            is_in_module = "__file__" in scope and "__name__" in scope
+            return is_common and is_in_module and not self.names.is_standard(scope)
         home = self.home_of(value) if _is_native(value) else {}
         return "__name__" in home and not self.names.is_standard(home)
 
