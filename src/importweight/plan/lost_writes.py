@@ -23,6 +23,8 @@ _ONLY_IF_ASKED_FOR = {WARNING_FILTERS: "catch_warnings", LOGGER_NAMES: "loggerDi
 _ENVIRONMENT = ":$"
 _LOGGER = ":@"
 _LABEL = ":#"  # A text that is set on functions of the standard library.
+_PATCH = ":!"  # Such as `sys.stdout` or `warnings.showwarning`, when a library has replaced it.
+_USED_BY_EVERY_WORKER = ("sys.std", "multiprocessing.")
 
 
 def package_of(module: str) -> str:
@@ -37,6 +39,8 @@ def describe_key(key: str) -> str:
         return f"the logger {name[1:]}"
     if key.startswith(_LABEL):
         return f"the attribute {name[1:]} of a function"
+    if key.startswith(_PATCH):
+        return name[1:]
     return name if module in ("", SCRIPT) else f"{module}.{name}"
 
 
@@ -145,6 +149,10 @@ class WriteJudge:
             return "getLogger" in words and (top in words or self.graph.is_own(top))
         if key.startswith(_LABEL):
             return name[1:] in self.observation.words
+        if key.startswith(_PATCH):
+            # joblib replaces a private method, which only gives a semaphore its name.
+            is_always_used = name[1:].startswith(_USED_BY_EVERY_WORKER) and "._" not in name
+            return is_always_used or package_of(name[1:]) in self.observation.own_words
         if not module:
             return lean.digest(key) is not None  # Else it lacks the library with that setting.
         if f"{module}:{name.partition('.')[0]}" in lean.stand_ins:

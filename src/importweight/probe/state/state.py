@@ -20,7 +20,6 @@ _MACHINERY = (
     *("warnings", "_warnings", "copyreg", "weakref", "linecache"),
     *("multiprocessing", "multiprocess", "billiard", "concurrent", "sitecustomize", "lean_workers"),
 )
-_PATCHES = "a hook or stream of Python's"
 _BOUND = (classmethod, staticmethod, type((lambda: None).__get__(0)))
 _IMMUTABLE = frozenset((int, float, bool, complex, str, bytes, type(None), _Function, type))
 
@@ -103,11 +102,11 @@ class StateProbe:
 
     def names_in_process(self) -> "list[str]":
         variables = ["$" + name for name in os.environ]
-        loggers = self.names_of_loggers()
-        return [*self.process.READERS, _PATCHES, *variables, *loggers, *self.labels()]
+        added = [*self.names_of_loggers(), *self.labels(), *self.patches()]
+        return [*self.process.READERS, *variables, *added]
 
     def patches(self) -> "dict[str, str]":
-        """Hooks and streams in Python's own machinery, each with the module that it came from."""
+        """By `!` and its name, the module that has put a hook or stream into Python's machinery."""
         found = {}
         for name, module in list(sys.modules.items()):
             members = self.names.members_of(module)
@@ -117,7 +116,7 @@ class StateProbe:
                     home = self.names.members_of(sys.modules.get(type(function).__module__))
                     scope = function.__globals__ if type(function) is _Function else home
                     if self.authors.of(scope) != self.names.COMMON:
-                        found[key] = scope["__name__"]
+                        found["!" + key.replace(":", ".")] = scope["__name__"]
         return found
 
     def names_of_loggers(self) -> "list[str]":
@@ -137,8 +136,8 @@ class StateProbe:
         module, _, name = key.partition(":")
         if key.startswith(":#"):
             return self.labels().get(name, self.process.ABSENT), self.names.COMMON
-        if key == ":" + _PATCHES:
-            return self.patches(), self.names.COMMON
+        if key.startswith(":!"):
+            return self.patches().get(name, self.process.ABSENT), self.names.COMMON
         if not module:
             return self.process.read(name), self.names.COMMON
         members = self.names.members_of(sys.modules.get(module))
