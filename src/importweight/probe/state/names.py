@@ -10,7 +10,11 @@ if TYPE_CHECKING:
 
 _Module = type(sys)
 _raw_members = vars(_Module)["__dict__"].__get__
-_STANDARD = os.path.join(os.path.dirname(os.__file__), "")
+# Windows keeps the standard library's native modules in a folder of their own.
+_STANDARD = (
+    os.path.join(os.path.dirname(os.__file__), ""),
+    os.path.join(sys.base_exec_prefix, "DLLs", ""),
+)
 _COMMON = ("torch", "numpy", "multiprocess", "billiard", "lean_workers")
 _BY_TEXT = frozenset(("eval", "exec", "globals"))
 _BY_TEXT_AT_TOP = frozenset(("vars", "locals", "dir"))
