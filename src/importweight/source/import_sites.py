@@ -81,8 +81,6 @@ def changed_packages(parsed: Parsed) -> set[str]:
         nodes = list(ast.walk(parsed.tree))
     except SyntaxError:
         return set()
-    imports = (pair for node in nodes if isinstance(node, Import) for pair in parsed.bound_by(node))
-    packages = {bound: target.partition(".")[0] for bound, target in imports}
     changed: list[ast.expr] = []
     for node in nodes:
         if isinstance(node, ast.Expr) and isinstance(node.value, ast.Call):
@@ -90,7 +88,8 @@ def changed_packages(parsed: Parsed) -> set[str]:
             changed += node.value.args[:1] if is_setattr else [node.value.func]
         elif isinstance(node, ast.Attribute | ast.Subscript) and not isinstance(node.ctx, ast.Load):
             changed.append(node.value)
-    return {packages[name] for name in map(root_name, changed) if name in packages}
+    imported = filter(None, map(parsed.aliases.get, map(root_name, changed)))
+    return {path.partition(".")[0] for path in imported}
 
 
 def read_top_level(parsed: Parsed, holder: str) -> TopLevel:
