@@ -203,7 +203,8 @@ def work_fingerprint(
 
 def _imports_us(statement: "Any") -> bool:
     """True for the line that `--write` adds after the trial."""
-    if type(statement).__name__ in ("If", "With") and len(statement.body) == 1:
+    is_block = type(statement).__name__ in ("If", "With")
+    if is_block and len(statement.body + getattr(statement, "orelse", [])) == 1:
         statement = statement.body[0]
     names = [getattr(each, "name", each) for each in getattr(statement, "names", ())]
     return names == ["lean_workers"]
@@ -488,9 +489,8 @@ class Parcel:
         kinds: dict[type, bool] = {}
 
         base = self.reduction.ForkingPickler
-        plain = getattr(
-            base, hook, None
-        )  # The job may have put a hook of its own there.
+        # The job may have put a hook of its own there.
+        plain = getattr(base, hook, None)
 
         def note(pickler: "Any", value: "Any") -> "Any":
             kind = type(value)
