@@ -5,7 +5,8 @@ lean_workers.ini beside it. It needs only the standard library, on Python 3.6 or
 LEAN_WORKERS=0 in the environment turns it off. It rewrites no code.
 
 In a process that starts workers, it patches:
-- `sys.meta_path`, with a finder that finds nothing and notices when workers are wanted;
+- `sys.meta_path`, with a finder that finds nothing. It notes who imports each package,
+  and notices when workers are wanted;
 - `reduction.dump` of multiprocessing, multiprocess and billiard, which sends a new
   worker its work.
 
@@ -43,6 +44,7 @@ VERSION = 2
 CHOICES = "lean_workers.ini"
 SCRIPT = "__mp_main__"  # The name of the script's module in a worker.
 FAMILIES = ("multiprocessing", "multiprocess", "billiard")
+_IN_EVERY_JOB = ("torch", "numpy", *FAMILIES)
 THREAD_VARIABLES = (
     "OMP_NUM_THREADS",
     "OPENBLAS_NUM_THREADS",
@@ -55,7 +57,11 @@ SHAPE = (
 )
 
 _HERE = os.path.abspath(__file__)
-_STANDARD = os.path.join(os.path.dirname(os.__file__), "")
+# Windows keeps the standard library's native modules in a folder of their own.
+_STANDARD = (
+    os.path.join(os.path.dirname(os.__file__), ""),
+    os.path.join(sys.base_exec_prefix, "DLLs", ""),
+)
 _LARGE_ARRAY = 4 << 20
 # A smaller memmap is copied like any array, so that its file may change as workers run.
 _LARGE_MEMMAP = 256 << 20
@@ -88,7 +94,7 @@ def _members(module: "Any") -> "dict[str, Any]":
 
 def _is_library(file: str) -> bool:
     is_installed = "site-packages" in file or "dist-packages" in file
-    return is_installed or file.startswith((_STANDARD, "<"))
+    return is_installed or file.startswith((*_STANDARD, "<"))
 
 
 def _is_standard(file: str) -> bool:
@@ -99,10 +105,19 @@ def sent_name(module: str, name: str) -> str:
     """How the choices name a class or function. Empty for one that every job sends."""
     if module in ("__main__", SCRIPT):
         return "__main__." + name
-    file = _members(sys.modules.get(module)).get("__file__") or _STANDARD
-    if _is_standard(file) or module.partition(".")[0] in ("torch", "numpy", *FAMILIES):
+    if _is_of_python(module) or module.partition(".")[0] in _IN_EVERY_JOB:
         return ""
     return module + "." + name
+
+
+def _is_of_python(module: str) -> bool:
+    file = _members(sys.modules.get(module)).get("__file__")
+    return not file or _is_standard(file)
+
+
+def loaded_packages() -> "list[str]":
+    """Those outside the standard library."""
+    return [m for m in list(sys.modules) if "." not in m and not _is_of_python(m)]
 
 
 # --- The project's choices, and whether they still hold ---
@@ -255,14 +270,18 @@ class WorkerGroup:
         if "threads" in orders:
             orders["threads"] = self.threads(workers or int(self.tried["workers"]))
         if self.skip and with_skips:
-            loads = dict(row.split(": ") for row in rows(self.tried.get("load", "")))
-            orders["skip"] = {
-                read_import(row, self.script): loads.get(str(number), "").split()
-                for number, row in enumerate(self.skip, 1)
-            }
+            orders["skip"] = self.loads()
             orders["unloaded"] = self.tried.get("unloaded", "").split()
             orders["sent"] = sorted(self.sent)
         return orders
+
+    def loads(self) -> "dict[tuple[str, str, str], list[str]]":
+        """Each import to skip, with the modules behind it that must load all the same."""
+        loads = dict(row.split(": ") for row in rows(self.tried.get("load", "")))
+        return {
+            read_import(row, self.script): loads.get(str(number), "").split()
+            for number, row in enumerate(self.skip, 1)
+        }
 
     def threads(self, workers: int) -> int:
         if self.tried["kind"] == "loader":  # torch gives its own pool one thread too.
@@ -277,23 +296,37 @@ class WorkerGroup:
             return ""
         if checksum(*self.skip, *self.keep) != self.tried["lists"]:
             return "the imports in " + CHOICES + " have been edited"
-        for row in self.skip:
-            holder, module, _ = read_import(row, self.script)
-            if holder in sys.modules and module not in sys.modules:
-                return module + " could not be imported here"
         for row in rows(self.tried.get("versions", "")):
             package, distribution, version = row.split()
             if _has_other_version(package, distribution, version):
                 return distribution + " is no longer version " + version
-        for package in self.tried.get("missing", "").split():
-            if _is_installed(package):  # Skipped code would now import it.
-                return package + " can now be imported"
         for row in rows(self.tried.get("files", "")):
             module = row.split()[0]
             path = script_path if module == "__main__" else _source_of(module)
             change = _change_in(path, row, self.tried.get("unsafe", ""))
             if change:
                 return change.format(_short_name(path) or module)
+        return self.other_imports()
+
+    def other_imports(self) -> str:
+        """The parent has run all that workers skip. Did that import what it did in the trial?
+
+        A variable, a file or a new install may have made it load a plugin, or do without one.
+        """
+        for (holder, module, _), behind in self.loads().items():
+            for name in (module, *behind):
+                if holder in sys.modules and name not in sys.modules:
+                    return name + " is no longer imported"
+        for package in self.tried.get("missing", "").split():
+            if _is_installed(package):
+                return package + " can now be imported"
+        skipped = self.tried.get("unloaded", "").split()
+        skipped += [module for _, module, _ in self.loads()]
+        known = self.tried.get("packages", "").split()
+        for package in sorted(set(loaded_packages()).difference(known)):
+            for importer in _importers.get(package, ()):
+                if importer in skipped:
+                    return importer + " now imports " + package
         return ""
 
 
@@ -715,11 +748,27 @@ def _pack(reduction: "Any", preparation: "Any", process: "Any") -> "Any":
     return parcel, group.orders(workers, with_skips=not reason)
 
 
+_importers: "dict[str, list[str]]" = {}
+"""By package, the modules that were being imported when it was last looked for."""
+
+
+def _modules_being_imported() -> "list[str]":
+    frame: Any = sys._getframe()
+    found = []
+    while frame is not None:
+        if frame.f_code.co_name == TOP_LEVEL:
+            found.append(frame.f_globals.get("__name__"))
+        frame = frame.f_back
+    return found
+
+
 class _Notice:
     """A finder that finds nothing. A family imports its `popen` to start a worker."""
 
     @staticmethod
     def find_spec(name: str, *_: "Any") -> None:
+        if "." not in name:
+            _importers[name] = _modules_being_imported()
         family, _popen, method = name.partition(".popen_")
         if family in FAMILIES and method:
             _serve(__import__(family + ".reduction").reduction)
@@ -728,7 +777,8 @@ class _Notice:
 def _install() -> None:
     sys.meta_path.insert(0, _Notice)
     for name in list(sys.modules):
-        _Notice.find_spec(name)
+        if ".popen_" in name:
+            _Notice.find_spec(name)
 
 
 # --- In a worker ---
@@ -1149,7 +1199,7 @@ class Skipper:
             _say(
                 "a worker needs " + cause + ", so it makes the imports that it skipped."
             )
-            generators = _generator_states()
+            states = [*_generator_states(), *_stop_alarm()]
             for members, name, postponed in self.stand_ins():
                 postponed.homes.append((members, name))
             warnings = __import__("warnings")
@@ -1159,7 +1209,7 @@ class Skipper:
                     postponed.value()
             for members, name, postponed in self.stand_ins():  # Passed on by a star.
                 members[name] = postponed.value()
-            for restore, state in generators:
+            for restore, state in states:
                 with contextlib.suppress(ValueError):  # It is of another kind now.
                     restore(state)
 
@@ -1185,6 +1235,15 @@ def _generator_states() -> "list[tuple[Any, Any]]":
         if read in members and write in members:
             states.append((members[write], members[read]()))
     return states
+
+
+def _stop_alarm() -> "list[tuple[Any, Any]]":
+    """Late imports must not use up the time that a task has given itself."""
+    signal = __import__("signal")
+    if not hasattr(signal, "setitimer"):  # Windows has no alarm.
+        return []
+    remaining = signal.setitimer(signal.ITIMER_REAL, 0)
+    return [(lambda times: signal.setitimer(signal.ITIMER_REAL, *times), remaining)]
 
 
 if os.path.isfile(os.path.join(os.path.dirname(_HERE), CHOICES)):

@@ -87,6 +87,8 @@ class Observation(Struct, frozen=True):
     """The modules that opened or looked for a file, or listed a folder, as they were imported."""
     reads_variables: set[str] = set()
     """Those that asked for an environment variable."""
+    calls_c: set[str] = set()
+    """Those that took a function from a C library, through ctypes."""
     could_write: dict[str, set[str]] = {}
     """The keys that a module's body could change on any branch, if a setting can reach it."""
     calls_for_effect: dict[str, set[str]] = {}
@@ -110,8 +112,8 @@ class State(Struct, frozen=True):
     """For a key, the ids of the objects in it that could change without changing its digest."""
     cached_functions: set[str] = set()
     """Those of these keys that are a library's function whose cached answers cannot be changed."""
-    at_exit: dict[str, set[str]] = {}
-    """For a module whose import left code to run at exit, the modules that this code names."""
+    left_to_run: dict[str, set[str]] = {}
+    """For a module whose import left code to run later, the modules that this code names."""
 
     def digest(self, key: str) -> int | None:
         return self.digests.get(self.homes.get(key, key))

@@ -15,17 +15,18 @@ def unseen_effects(judge: WriteJudge) -> list[Keep]:
         *_callers_of_c(judge),
         *_callers_of_native_functions(judge),
         *_users_of_unread(judge),
-        *_exit_handlers(judge),
+        *_leavers_of_code(judge),
         *_writers_by_setting(judge),
     ]
 
 
 def _callers_of_c(judge: WriteJudge) -> Iterator[Keep]:
     """Through ctypes, the work may come to anything that another module has set in C."""
-    if "ctypes" in judge.observation.own_words:
-        for module in sorted(judge.skipped):
-            if "ctypes" in judge.graph.imported_by(module):
-                yield Keep((module,), "it can call the same C libraries as the work")
+    callers = judge.skipped & judge.observation.calls_c if judge.reads.uses("ctypes") else set()
+    if "ctypes" in judge.observation.own_words:  # It may also read a variable of C's.
+        callers |= {each for each in judge.skipped if "ctypes" in judge.graph.imported_by(each)}
+    for module in sorted(callers):
+        yield Keep((module,), "it can call the same C libraries as the work")
 
 
 def _callers_of_native_functions(judge: WriteJudge) -> Iterator[Keep]:
@@ -86,14 +87,14 @@ def _may_change(judge: WriteJudge, user: str, key: str, shared: set[str]) -> boo
     return key in shared and not (is_its_own and key in judge.plain.cached_functions)
 
 
-def _exit_handlers(judge: WriteJudge) -> Iterator[Keep]:
+def _leavers_of_code(judge: WriteJudge) -> Iterator[Keep]:
     """A library may tidy up after itself. Anything more may concern what the work has made."""
-    for importer in sorted(judge.skipped.intersection(judge.plain.at_exit)):
-        for module in judge.plain.at_exit[importer].intersection(judge.graph.modules):
+    for importer in sorted(judge.skipped.intersection(judge.plain.left_to_run)):
+        for module in judge.plain.left_to_run[importer].intersection(judge.graph.modules):
             is_held = judge.is_held_and_not_shared(module)
             is_anothers = is_held and package_of(module) != package_of(importer)
             if is_anothers or judge.graph.is_own(module):
-                yield Keep((importer,), "it leaves code to run as the worker ends")
+                yield Keep((importer,), "it leaves code to run at exit, at a fork or in a thread")
 
 
 def _native_plugins(judge: WriteJudge) -> Iterator[Keep]:

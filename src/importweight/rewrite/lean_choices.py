@@ -68,6 +68,8 @@ class TriedWorkers:
     unsafe: frozenset[str] = frozenset()
     """The names through which edited work could come to something that is skipped."""
     versions: tuple[Distribution, ...] = ()
+    packages: frozenset[str] = frozenset()
+    """Those that the parent or a plain worker had, outside the standard library."""
     missing: frozenset[str] = frozenset()
     """The packages that a plain worker looked for, and did not find."""
 
@@ -96,6 +98,7 @@ class TriedWorkers:
                 "load": _rows(loads),
                 "unloaded": _wrapped(outermost),
                 "versions": _rows(f"{d.package} {d.name} {d.version}" for d in self.versions),
+                "packages": _wrapped(self.packages),
                 "missing": _wrapped(self.missing),
                 "unsafe": _wrapped(self.unsafe),
                 "files": _rows(

@@ -4,7 +4,7 @@ import ast
 import codecs
 from itertools import takewhile
 
-from importweight.source.parsing import Import, parse
+from importweight.source.parsing import parse
 
 # The script must still run where the file cannot be found: as a copy in a run's folder, imported
 # from elsewhere, or with -m. It is one line, so that deleting it leaves a whole file.
@@ -12,8 +12,9 @@ _LINE = 'with __import__("contextlib").suppress(ImportError): {}  # noqa  # fmt:
 
 
 def with_import(script: bytes, package: str | None) -> bytes:
-    """`script` with one more line after its first block of imports, unless it has that line.
+    """`script` with one more line, unless it has that line.
 
+    The line stands above the imports, so that lean_workers.py sees which packages they load.
     `package` is that of a module which is imported or run with -m.
     """
     tree = parse(script)
@@ -21,7 +22,7 @@ def with_import(script: bytes, package: str | None) -> bytes:
         return script
     line = _LINE.format(f"from {package} import lean_workers" if package else "import lean_workers")
     start = int(ast.get_docstring(tree) is not None)
-    leading = list(takewhile(lambda node: isinstance(node, Import), tree.body[start:]))
+    leading = list(takewhile(_is_future, tree.body[start:]))
     lines = script.splitlines(keepends=True)
     ending = b"\r\n" if b"\r\n" in script else b"\n"
     before = [*tree.body[:start], *leading]
@@ -40,3 +41,7 @@ def with_import(script: bytes, package: str | None) -> bytes:
     mark = codecs.BOM_UTF8 if at == 0 and script.startswith(codecs.BOM_UTF8) else b""
     head, tail = b"".join(lines[:at]), b"".join(lines[at:]).removeprefix(mark)
     return mark + head + text.encode().replace(b"\n", ending) + tail
+
+
+def _is_future(node: ast.stmt) -> bool:
+    return isinstance(node, ast.ImportFrom) and node.module == "__future__"

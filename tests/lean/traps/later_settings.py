@@ -3,7 +3,7 @@
 from dataclasses import replace
 
 from lean.traps.effects import plugin, standard
-from lean.traps.parts import work
+from lean.traps.parts import heavy, work
 from lean.traps.settings import package
 from support.lean_programs import Program
 
@@ -41,7 +41,28 @@ def passed_on(config, line, edit):
     return Program(files, {"host": HOST}, ("charts", "big"), edit)
 
 
+def loads_a_plugin(source, edit):
+    """`extra` may load `fast`, which sets the mode of `host`."""
+    program = plugin(HOST, source, "host.mode()")
+    libraries = {**program.libraries, **heavy("fast", "import host\nhost.set_mode('nearest')")}
+    return Program(program.files, libraries, skipped=(), edit=edit)
+
+
 PROGRAMS = {
+    "a switch makes a library load a plugin": loads_a_plugin(
+        f"{SWITCH}import fast", {"./strict": ""}
+    ),
+    "a switch makes a library do without its plugin": loads_a_plugin(
+        "if not _os.path.exists('strict'):\n    import fast", {"./strict": ""}
+    ),
+    "a plugin is installed for a library's entry point": loads_a_plugin(
+        "from importlib.metadata import entry_points\n"
+        "for each in entry_points(group='extra'):\n    each.load()",
+        {
+            "fast-1.dist-info/METADATA": "Name: fast\nVersion: 1\n",
+            "fast-1.dist-info/entry_points.txt": "[extra]\nfast = fast\n",
+        },
+    ),
     "a file hands on a constant that is then edited": passed_on(
         "MODE = 'linear'",
         "BEFORE = host.set_mode(config.MODE)",

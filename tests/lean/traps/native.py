@@ -1,6 +1,6 @@
 """A library changes a setting that native code holds, where no comparison can read it."""
 
-from lean.traps.effects import standard
+from lean.traps.effects import plugin, standard
 
 _GAMMA = "[str(each) for each in attempt(lambda: scipy.special.gammaln(0))]"
 _ATTEMPT = """scipy.special
@@ -11,6 +11,16 @@ def attempt(call):
         yield type(error).__name__"""
 
 PROGRAMS = {
+    "a library assigns to a setting of torch's": standard(
+        "torch",
+        "import torch\ntorch.backends.mkldnn.enabled = False",
+        "torch.backends.mkldnn.enabled",
+    ),
+    "a library seeds the C library that another draws from": plugin(
+        "import ctypes\nLIBC = ctypes.CDLL(None)\ndef draw():\n    return LIBC.rand()",
+        "import ctypes\nctypes.CDLL(None).srand(42)",
+        "host.draw()",
+    ),
     "a library makes scipy's errors fatal": standard(
         _ATTEMPT, "import scipy.special\nscipy.special.seterr(all='raise')", _GAMMA
     ),

@@ -13,7 +13,31 @@ def edited(head, before, after, libraries=None, **files):
     return Program({**source(before), **files}, libraries or {}, skipped=(), edit=source(after))
 
 
+def woken(source, rare):
+    """`rare` comes to the library `late` by a name that no code spells out."""
+    head = "import importlib, signal, late\nfrom concurrent.futures import ThreadPoolExecutor\n"
+    head += "def plot():\n    return late.size()\n"
+    head += "def size():\n    return importlib.import_module('etal'[::-1]).size()\n"
+    return Program(work(f"{head}def rare(n):\n    {rare}\n"), heavy("late", source), skipped=())
+
+
 PROGRAMS = {
+    "a thread wakes the worker, and an import needs the main one": woken(
+        "import threading\nassert threading.current_thread() is threading.main_thread()",
+        "return ThreadPoolExecutor(1).submit(size).result()",
+    ),
+    "a task with an alarm wakes the worker": woken(
+        "import time\ntime.sleep(1.2)", "return signal.alarm(1), size(), signal.alarm(0)"
+    ),
+    "a library tests sys.modules for a name from the data": Program(
+        work("import big, host\ndef rare(n):\n    return host.has('gib'[::-1])"),
+        {"host": "import sys\ndef has(name):\n    return name in sys.modules"},
+        skipped=(),
+    ),
+    "a library looks at its caller's global by a name from the data": Program(
+        work("import big, host\ndef rare(n):\n    return host.kind('gib'[::-1]).__name__"),
+        {"host": "import sys\ndef kind(name):\n    return type(sys._getframe(1).f_globals[name])"},
+    ),
     "a dataclass, an enum and a descriptor name the library": Program(
         work("""
             import dataclasses, enum, functools, big

@@ -10,6 +10,7 @@ from importweight.app.search.search import Proof
 from importweight.graph.needs import NeedGraph
 from importweight.lean.lean_workers import SHAPE, TOP_LEVEL, outline
 from importweight.model.experiment import Global, OwnCode
+from importweight.model.trace import SCRIPT
 from importweight.plan.lost_writes import package_of
 from importweight.rewrite.lean_choices import TriedWorkers, WatchedFile
 from importweight.source.parsing import Function, parse, statements
@@ -28,7 +29,8 @@ class _HeldFile:
     """The functions that neither the work nor an import runs."""
 
 
-def with_conditions(workers: TriedWorkers, proof: Proof) -> TriedWorkers:
+def with_conditions(workers: TriedWorkers, proof: Proof, in_parent: set[str]) -> TriedWorkers:
+    """`in_parent` are the packages that the parent had."""
     if not workers.cuts:
         return workers
     graph = proof.selector.graph
@@ -56,7 +58,15 @@ def with_conditions(workers: TriedWorkers, proof: Proof) -> TriedWorkers:
             files[module] = replace(files[module], parents=held[module].parents)
     versions = tuple(installed[package] for package in sorted(libraries))
     unsafe = _unsafe_names(workers, proof, held.values())
-    return replace(workers, files=files, versions=versions, unsafe=unsafe, missing=_missing(graph))
+    in_worker = {package_of(module) for module in graph.modules if not graph.is_standard(module)}
+    return replace(
+        workers,
+        files=files,
+        versions=versions,
+        unsafe=unsafe,
+        packages=frozenset(in_parent | in_worker) - {SCRIPT, "__main__", "sitecustomize"},
+        missing=_missing(graph),
+    )
 
 
 def _missing(graph: NeedGraph) -> frozenset[str]:

@@ -95,7 +95,7 @@ class PlaceTrial:
         search = CutSearch(self, plain, selector, [*self._pins(selector), *self._earlier_needs()])
         may_cut = self.kind.imports_script and self.choices.is_on("imports")
         proof = search.run(self._cures(plain, graph), may_cut=may_cut)
-        workers = with_conditions(self._workers(proof.proposal), proof)
+        workers = with_conditions(self._workers(proof.proposal), proof, self.place.packages)
         libraries = _thread_libraries(proof.lean) if not plain.findings.variables else frozenset()
         return TriedPlace(
             self.place, self.where, self.payload, proof, workers, libraries, self.copies_arrays

@@ -44,6 +44,8 @@ class Place(Message, frozen=True):
     main_module: str
     arguments: tuple[str, ...]
     search_path: list[str]
+    packages: set[str]
+    """Those that the parent has loaded, outside the standard library."""
     is_persistent: bool
     alive: list[str]
     """The earlier places whose workers are still there."""

@@ -119,6 +119,7 @@ class Places:
             main_module=getattr(getattr(main, "__spec__", None), "name", ""),
             arguments=[str(each) for each in sys.argv[1:]],
             search_path=[entry for entry in sys.path if isinstance(entry, str)],
+            packages=job.runtime.loaded_packages(),
             alive=self.still_alive(),
             has_loaders=job.probe.user_modules.may_make_a_loader(job.live),
             **details,

@@ -246,9 +246,19 @@ class TrialWorker:
 
     def try_waking(self) -> "dict[str, Any]":
         """Waking is the safety net, so prove that it gives what a plain worker has."""
-        try:
-            self.skipper.wake("all its imports for the trial")
-        except BaseException as error:
+        errors: "list[BaseException]" = []
+
+        def wake() -> None:
+            try:
+                self.skipper.wake("all its imports for the trial")
+            except BaseException as error:
+                errors.append(error)
+
+        # Any thread of the work's may wake it, and some imports succeed only in the main one.
+        thread = __import__("threading").Thread(target=wake)
+        thread.start()
+        thread.join()
+        for error in errors:
             postponed = self.skipper.postponed
             failed = next((each for each in postponed if not each.made), postponed[-1])
             return {"unwakeable": _entry(failed), "error": f"{type(error).__name__}: {error}"}

@@ -1,4 +1,4 @@
-"""Note which imports depend on something outside their own text: a file, or a variable.
+"""Note which imports depend on something outside their own text: a file, a variable or C code.
 
 With another answer, such an import may do what the trial has not seen. Opening a file and listing
 a folder are seen from Python 3.8 on.
@@ -21,6 +21,7 @@ class Inputs:
         self.tracer, self.names, self.authors = tracer, names, authors
         self.files: "set[str]" = set()
         self.variables: "set[str]" = set()
+        self.c_functions: "set[str]" = set()
         self.is_starting = True
         """True until the worker has unpickled its work, which counts as the script's doing."""
         if hasattr(sys, "addaudithook"):
@@ -33,7 +34,10 @@ class Inputs:
                 self.note(self.files, sys._getframe(1))
 
     def note_call(self, frame: "Any") -> bool:
-        """True if this function of the standard library asks for a variable, or about a file."""
+        """True if this function of the standard library asks for one of those."""
+        if frame.f_code.co_name == "__getitem__" and frame.f_globals.get("__name__") == "ctypes":
+            self.note(self.c_functions, frame)
+            return True
         if frame.f_code is _READS_A_VARIABLE:
             self.note(self.variables, frame)
             return True

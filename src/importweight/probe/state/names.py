@@ -22,6 +22,7 @@ _TABLES, _SMALL_TABLE = (tuple, frozenset, list, set, dict), 100
 _LOADS = ("LOAD_GLOBAL", "LOAD_NAME", "LOAD_FROM_DICT_OR_GLOBALS")
 _ATTRIBUTES = ("LOAD_ATTR", "LOAD_METHOD", "STORE_ATTR", "DELETE_ATTR")
 _BETWEEN = ("EXTENDED_ARG", "PUSH_NULL", "NOP", "CACHE")
+_decoded: "dict[int, tuple[Any, list[tuple[str, Any, int]]]]" = {}
 
 # Whose code a module is.
 OWN, LIBRARY = "own", "library"
@@ -146,15 +147,50 @@ def finds_names_by_text(code: "Any") -> bool:
 
 
 def steps_of(code: "Any") -> "list[tuple[str, Any, int]]":
-    """The name, argument and line of each instruction."""
+    """The name, argument and line of each instruction. Decoding is slow, so it is done once."""
+    if id(code) not in _decoded:
+        _decoded[id(code)] = (code, list(_decode(code)))
+    return _decoded[id(code)][1]
+
+
+def _decode(code: "Any") -> "Iterator[tuple[str, Any, int]]":
     dis = __import__("dis")
     starts, line = dict(dis.findlinestarts(code)), code.co_firstlineno
-    steps = []
     for step in dis.get_instructions(code):
         line = starts.get(step.offset) or line
         if step.opname not in _BETWEEN:
-            steps.append((step.opname, step.argval, line))
-    return steps
+            yield step.opname, step.argval, line
+
+
+def assigned_paths(code: "Any") -> "Iterator[list[str]]":
+    """The names in each target that starts at a global, as `torch.backends.x = 1` does."""
+    path: "list[str]" = []
+    for operation, name, _ in steps_of(code):
+        if operation == "STORE_ATTR" and path:
+            yield [*path, name]
+        if operation in _LOADS:
+            path = [name]
+        else:
+            path = [*path, name] if operation == "LOAD_ATTR" and path else []
+
+
+def may_read_any_entry(code: "Any", table: str) -> bool:
+    """True if it uses a table such as `sys.modules` other than for a name that it spells out."""
+    steps = steps_of(code) if table in code.co_names else []
+    for at, (operation, name, _) in enumerate(steps):
+        # A network has `modules` too.
+        if (operation, name) == ("LOAD_ATTR", table) and (
+            table != "modules" or steps[at - 1][1] == "sys"
+        ):
+            following, argument, _ = steps[at + 1]
+            if following in ("CONTAINS_OP", "COMPARE_OP"):
+                key = [steps[at - 2]]
+            else:
+                key = steps[at + 1 + (argument == "get") :][:3]
+            is_own_module = any(each in ("__name__", "__module__") for _, each, _ in key)
+            if not (key[0][0] == "LOAD_CONST" or is_own_module):
+                return True
+    return False
 
 
 def _lines_that_drop_an_answer(steps: "list[tuple[str, Any, int]]") -> "set[int]":

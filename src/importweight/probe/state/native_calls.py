@@ -7,7 +7,8 @@ if TYPE_CHECKING:
     from collections.abc import Iterator
     from typing import Any
 
-_Function = type(lambda: None)
+_Function, _ABSENT = type(lambda: None), object()
+_STORE_ATTR = __import__("opcode").opmap["STORE_ATTR"]
 
 
 class NativeCalls:
@@ -20,7 +21,9 @@ class NativeCalls:
 
         Each is given as `module:name`, with the module or package whose state it may change.
         """
-        named = (use.members[use.name] for use in self.names.loose_uses(code.co_names, scope))
+        named = [use.members[use.name] for use in self.names.loose_uses(code.co_names, scope)]
+        if _STORE_ATTR in code.co_code[::2] and any(map(self.package_with_settings, named)):
+            yield from self.assignments(code, scope)
         if not any(map(self.is_opaque, named)):
             return  # Reading code exactly is slow.
         for function, is_for_effect in self.functions_in(code, scope):
@@ -32,6 +35,25 @@ class NativeCalls:
             if is_for_effect or (is_anothers and self.authors.of(home) != self.names.COMMON):
                 reaches = package if self.goes_into_c(function) else home["__name__"]
                 yield f"{reaches}:{function.__name__}"
+
+    def assignments(self, code: "Any", scope: "dict[str, Any]") -> "Iterator[str]":
+        """Those like `torch.backends.mkldnn.enabled = False`, which leave no attribute behind."""
+        for root, *path in self.names.assigned_paths(code):
+            value = scope.get(root, _ABSENT)
+            packages = []
+            for name in path:
+                packages.append(self.package_with_settings(value))
+                value = _attributes_of(value).get(name, _ABSENT)
+            if value is _ABSENT:
+                yield from (f"{each}:{'.'.join(path)}" for each in filter(None, packages))
+
+    def package_with_settings(self, value: "Any") -> str:
+        """`torch` or `numpy`, if that is a module or an object of theirs. Else empty."""
+        members_of = self.names.members_of
+        home = members_of(value) or members_of(sys.modules.get(str(type(value).__module__)))
+        if self.authors.of(home) != self.names.COMMON or self.names.is_standard(home):
+            return ""
+        return str(home.get("__name__", "")).partition(".")[0]
 
     def is_opaque(self, value: "Any") -> bool:
         """A native function, or any function of torch's or numpy's, whose code is not watched.
@@ -70,6 +92,14 @@ class NativeCalls:
             # An `eval`, or a module that is used as a value, could name anything.
             if use.name in code.co_names and self.is_opaque(use.members.get(use.name)):
                 yield use.members[use.name], use.is_for_effect
+
+
+def _attributes_of(value: "Any") -> "Any":
+    """Without running any code of its class."""
+    try:
+        return object.__getattribute__(value, "__dict__")
+    except AttributeError:
+        return {}
 
 
 def _is_native(value: "Any") -> bool:

@@ -159,6 +159,7 @@ class Observer:
             "import_code": self.own_functions(),
             "reads_files": sorted(self.inputs.files),
             "reads_variables": sorted(self.inputs.variables),
+            "calls_c": sorted(self.inputs.c_functions),
             "could_write": self.of_bodies(self.inputs.could_write),
             "calls_for_effect": self.of_bodies(self.inputs.calls_for_effect),
             "native_calls": self.native_calls(),

@@ -13,14 +13,23 @@ LOGGER_NAMES = "the list of loggers"
 WARNING_FILTERS = "the filters of warnings"
 _MADE_BY_CYTHON = ("generator", "coroutine", "async_generator")
 _calls: "dict[str, list[Any]]" = {"codecs": [], "abstract classes": []}
-exit_handlers: "list[tuple[str, Any]]" = []
-"""Each with the module that was being imported."""
+left_to_run: "list[tuple[str, Any]]" = []
+"""The functions that Python is to call later, each with the module that was being imported."""
+# Python's ways to have a function called at exit, at a fork, or beside the work.
+_CALL_LATER = (
+    ("atexit", "register"),
+    ("os", "register_at_fork"),
+    ("weakref", "finalize.__init__"),
+    ("multiprocessing.util", "Finalize.__init__"),
+    ("threading", "Thread.__init__"),
+    ("threading", "Timer.__init__"),
+)
 
 
 def watch_registering(tracer: "Any") -> None:
     """These registries cannot be read back, so note what goes into them."""
     import abc
-    import atexit
+    import atexit  # noqa: F401
     import codecs
 
     def note_codec(name: str) -> None:
@@ -38,11 +47,24 @@ def watch_registering(tracer: "Any") -> None:
             _calls["abstract classes"].append((base, subclass))
         return plain_register(base, subclass)
 
-    def at_exit(handler: "Any", *args: "Any", **kwargs: "Any") -> "Any":
-        exit_handlers.append((tracer.stack()[-1].name, handler))
-        return plain_at_exit(handler, *args, **kwargs)
+    def note_functions(owner: "Any", name: str) -> None:
+        plain = getattr(owner, name)
 
-    plain_at_exit, vars(atexit)["register"] = atexit.register, at_exit
+        def probed(*args: "Any", **kwargs: "Any") -> "Any":
+            importer = tracer.stack()[-1].name
+            if importer:
+                # A subclass of Thread brings its function as a method.
+                given = [getattr(type(each), "run", each) for each in (*args, *kwargs.values())]
+                left_to_run.extend((importer, each) for each in given if callable(each))
+            return plain(*args, **kwargs)
+
+        setattr(owner, name, probed)
+
+    for module, path in _CALL_LATER:
+        kind, _, name = path.rpartition(".")
+        owner = getattr(sys.modules.get(module), kind, sys.modules.get(module))
+        if hasattr(owner, name) and owner is not None:
+            note_functions(owner, name)
     note_codec("register")
     note_codec("register_error")
     plain_register = abc.ABCMeta.register
@@ -109,6 +131,12 @@ def _streams(_: "Any") -> "Any":
     return [(each.encoding, each.errors, each.line_buffering) for each in (sys.stdout, sys.stderr)]
 
 
+def _plain_values(module: "Any") -> "Any":
+    """Such as `sys.tracebacklimit`, which is there only once someone sets it."""
+    public = [(name, each) for name, each in vars(module).items() if name[:1] != "_"]
+    return {name: each for name, each in public if type(each) in (bool, int, str)}
+
+
 def _umask(_: "Any") -> int:
     mask = os.umask(0)
     os.umask(mask)
@@ -143,6 +171,7 @@ READERS: "dict[str, tuple[str, Any]]" = {
     "the CPUs that it may use": ("os", lambda os: sorted(os.sched_getaffinity(0))),
     "sys.path": ("sys", lambda sys: list(dict.fromkeys(sys.path))),
     "sys.argv": ("sys", lambda sys: sys.argv),
+    "a setting in sys": ("sys", _plain_values),
     "the import hooks": ("sys", lambda sys: [_finders(sys), len(sys.path_hooks)]),
     "how its output is written": ("sys", _streams),
     "the garbage collector": ("sys", lambda _: __import__("gc").isenabled()),

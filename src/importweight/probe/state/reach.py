@@ -326,6 +326,10 @@ class Walk:
         for use in names.exact_uses(code, scope, self.authors):
             self.use(use, (file, use.line, ""), is_exact=True)
             self.note_own_use(use.members, use.name)
+            called = use.members.get(use.name)
+            if type(called) is _Function and self.authors.of(called.__globals__) == names.LIBRARY:
+                self.enter_lookups(called.__code__, (file, use.line, ""))
+        self.enter_lookups(code, start)
         self.reach(texts, start)
         for operation, module, line in names.steps_of(code):
             if operation == "IMPORT_NAME":
@@ -335,8 +339,18 @@ class Walk:
         self.looks_up_modules = self.looks_up_modules or start
         if "__name__" in code.co_names or "__main__" in texts:  # As in sys.modules[__name__].
             self.enter_module(scope, start)
-        elif "modules" in code.co_names and self.goes_through_modules(code):
+
+    def enter_lookups(self, code: "Any", origin: "Origin") -> None:
+        """No stand-in notices a look into `sys.modules`, or at the type of a caller's global.
+
+        A name for that may come from the user's data, so it could be any. Libraries work out such
+        names for their own parts all the time, so only the user's code counts, and what it calls.
+        """
+        if self.names.may_read_any_entry(code, "modules"):
+            self.looks_up_modules = self.looks_up_modules or origin
             self.module_names.update(sys.modules)
+        if self.names.may_read_any_entry(code, "f_globals"):
+            self.reads_callers_globals = origin
 
     def note_own_use(self, members: "dict[str, Any]", name: str) -> None:
         """Note the two uses that rely on an import which the code does not name."""
@@ -351,21 +365,6 @@ class Walk:
         for module, reader in _UNPICKLERS:
             if self.names.members_of(sys.modules.get(module)).get(reader) is value:
                 self.unpickles = True
-
-    def goes_through_modules(self, code: "Any") -> bool:
-        """True if it uses `sys.modules` other than to look up one name."""
-        steps = self.names.steps_of(code)
-        for at, (_, argument, _) in enumerate(steps[1:-1], 1):
-            if (steps[at - 1][1], argument) == ("sys", "modules"):
-                operation, following, _ = steps[at + 1]
-                is_test = operation in ("CONTAINS_OP", "COMPARE_OP") or following == "get"
-                is_key = operation.startswith("LOAD_") and operation not in (
-                    "LOAD_ATTR",
-                    "LOAD_METHOD",
-                )
-                if not (is_test or is_key):
-                    return True
-        return False
 
     def enter_inner_import(
         self, code: "Any", scope: "dict[str, Any]", module: str, origin: "Origin"

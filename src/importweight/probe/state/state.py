@@ -82,12 +82,12 @@ class StateProbe:
             if setting is not None:
                 found["digests"][":" + name] = setting
         ids = {key: list(map(id, objects)) for key, objects in unread.items()}
-        return dict(found, unread=ids, at_exit=self.named_at_exit())
+        return dict(found, unread=ids, left_to_run=self.named_by_later_code())
 
-    def named_at_exit(self) -> "dict[str, list[str]]":
-        """By the import that asked for it, the modules of what is to run as the process ends."""
+    def named_by_later_code(self) -> "dict[str, list[str]]":
+        """By the import that asked for it, the modules that are named by what is to run later."""
         found: "dict[str, list[str]]" = {}
-        for importer, handler in self.process.exit_handlers:
+        for importer, handler in self.process.left_to_run:
             function = getattr(handler, "__func__", getattr(handler, "func", handler))
             if type(function) is _Function:
                 uses = self.names.loose_uses(function.__code__.co_names, function.__globals__)
