@@ -20,11 +20,11 @@ from importweight.source.import_sites import (
     Effect,
     ImportSite,
     TopLevel,
-    changed_packages,
     find_effect,
     read_top_level,
 )
 from importweight.source.parsing import Parsed
+from importweight.source.possible_changes import Change, changed_packages, possible_changes
 
 Node = str | Global | ImportKey
 
@@ -55,6 +55,7 @@ class NeedGraph:
         self._holders = {key.holder for key in self._homes}
         self._opened: dict[str, OpenModule] = {}
         self._changed: dict[str, set[str]] = {}
+        self._possible: dict[str, set[Change]] = {}
         self._effects: dict[str, Effect | None] = {}
 
     def is_own(self, module: str) -> bool:
@@ -87,11 +88,21 @@ class NeedGraph:
     def changes(self, module: str, package: str) -> bool:
         """Whether its code sets something in `package`, or calls into it for an effect."""
         if module not in self._changed:
-            if package not in map(_top_package, self.imported_by(module)):
+            if package not in map(package_of, self.imported_by(module)):
                 return False  # Parsing is slow.
             parsed = self._parsed(module)
             self._changed[module] = changed_packages(parsed) if parsed else set()
         return package in self._changed[module]
+
+    def possible_changes(self, module: str) -> set[Change]:
+        """Those of its top level, and of the user's functions that ran as it was imported."""
+        if module not in self._possible:
+            code: list[tuple[str, list[int]]] = [(module, [])]
+            code += [(e.module, [e.line]) for e in self.observation.import_code.get(module, ())]
+            files = ((self._parsed(name), lines) for name, lines in code)
+            found = (possible_changes(parsed, lines) for parsed, lines in files if parsed)
+            self._possible[module] = set().union(*found)
+        return self._possible[module]
 
     def source(self, module: str) -> bytes:
         parsed = self._parsed(module)
@@ -100,7 +111,7 @@ class NeedGraph:
     def needs(self, node: Node) -> list[Node]:
         if isinstance(node, str):
             opened = self.opened(node)
-            return [*_package_of(node), *opened.links[node]] if opened else self.all_needs(node)
+            return [*_parent_of(node), *opened.links[node]] if opened else self.all_needs(node)
         if isinstance(node, ImportKey):
             opened = self.opened(node.holder)
             return opened.links[node] if opened else []
@@ -116,7 +127,7 @@ class NeedGraph:
         # Looking for a module that is not there runs every import hook, and needs none of them.
         is_missing = module not in self.modules and module in self.trace.misses
         uses = () if is_missing else self.observation.at_import.get(module, ())
-        return [*_package_of(module), *self.imported_by(module), *(node_of(use) for use in uses)]
+        return [*_parent_of(module), *self.imported_by(module), *(node_of(use) for use in uses)]
 
     def imported_by(self, module: str) -> list[str]:
         return [self.trace.modules[edge.imported].name for edge in self._edges.get(module, ())]
@@ -214,11 +225,11 @@ def _owners_of_lines(
     return owners
 
 
-def _top_package(module: str) -> str:
+def package_of(module: str) -> str:
     return module.partition(".")[0]
 
 
-def _package_of(module: str) -> list[str]:
+def _parent_of(module: str) -> list[str]:
     package = module.rpartition(".")[0]
     return [package] if package else []
 

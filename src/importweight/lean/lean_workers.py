@@ -80,9 +80,11 @@ _said: "set[str]" = set()
 
 
 def _say(text: str) -> None:
-    if text not in _said and sys.stderr is not None:
+    """The work may be collecting what goes to `sys.stderr`, so this goes past that."""
+    if text not in _said and sys.__stderr__ is not None:
         _said.add(text)
-        sys.stderr.write("lean_workers: " + text + "\n")
+        sys.__stderr__.write("lean_workers: " + text + "\n")
+        sys.__stderr__.flush()
 
 
 def _members(module: "Any") -> "dict[str, Any]":
@@ -314,9 +316,12 @@ class WorkerGroup:
         A variable, a file or a new install may have made it load a plugin, or do without one.
         """
         for (holder, module, _), behind in self.loads().items():
-            for name in (module, *behind):
-                if holder in sys.modules and name not in sys.modules:
-                    return name + " is no longer imported"
+            if (
+                holder in sys.modules or holder in _importers
+            ):  # Its import may have failed.
+                for name in (module, *behind):
+                    if name not in sys.modules:
+                        return name + " is no longer imported"
         for package in self.tried.get("missing", "").split():
             if _is_installed(package):
                 return package + " can now be imported"
@@ -584,6 +589,7 @@ class Parcel:
         if orders.get("start"):
             with contextlib.suppress(OSError):
                 file = __import__("tempfile").TemporaryFile(prefix="lean-workers-")
+                weakref.finalize(self.popen, file.close)
                 pickle.dump(orders, file)
                 file.write(payload)
                 file.flush()
@@ -749,7 +755,7 @@ def _pack(reduction: "Any", preparation: "Any", process: "Any") -> "Any":
 
 
 _importers: "dict[str, list[str]]" = {}
-"""By package, the modules that were being imported when it was last looked for."""
+"""Each module that was looked for. A package has those that were being imported then."""
 
 
 def _modules_being_imported() -> "list[str]":
@@ -767,8 +773,7 @@ class _Notice:
 
     @staticmethod
     def find_spec(name: str, *_: "Any") -> None:
-        if "." not in name:
-            _importers[name] = _modules_being_imported()
+        _importers[name] = [] if "." in name else _modules_being_imported()
         family, _popen, method = name.partition(".popen_")
         if family in FAMILIES and method:
             _serve(__import__(family + ".reduction").reduction)

@@ -90,9 +90,9 @@ class Observation(Struct, frozen=True):
     calls_c: set[str] = set()
     """Those that took a function from a C library, through ctypes."""
     could_write: dict[str, set[str]] = {}
-    """The keys that a module's body could change on any branch, if a setting can reach it."""
-    calls_for_effect: dict[str, set[str]] = {}
-    """For such a module, the keys of what its body calls and takes no answer from."""
+    """For each module that a setting can reach, the keys that its body could change."""
+    writes_files: set[str] = set()
+    """The modules that wrote into the project as they were imported."""
     native_calls: dict[str, set[str]] = {}
     """For a module, the keys of the native functions by which its import may change something."""
     tests_data_of: dict[str, set[str]] = {}

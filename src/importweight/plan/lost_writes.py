@@ -9,6 +9,7 @@ from dataclasses import dataclass
 from functools import cached_property
 from itertools import chain
 
+from importweight.graph.needs import package_of
 from importweight.model.experiment import Global, ImportKey, Observation, State, Watch, Watched
 from importweight.model.trace import SCRIPT
 from importweight.plan.cuts import Keep, Selection, Selector
@@ -20,15 +21,12 @@ _SHARED_BY_ALL = frozenset(("torch", "numpy"))
 _TORCH_OPS = "torch:ops"
 # Nearly every library adds to these. Each goes with the name by which the work would read it.
 _ONLY_IF_ASKED_FOR = {WARNING_FILTERS: "catch_warnings", LOGGER_NAMES: "loggerDict"}
+_FIND_BY_NAME = ("import_module", "__import__", "locate", "resolve_name", "hydra")
 _ENVIRONMENT = ":$"
 _LOGGER = ":@"
 _LABEL = ":#"  # A text that is set on functions of the standard library.
 _PATCH = ":!"  # Such as `sys.stdout` or `warnings.showwarning`, when a library has replaced it.
 _USED_BY_EVERY_WORKER = ("sys.std", "multiprocessing.")
-
-
-def package_of(module: str) -> str:
-    return module.partition(".")[0]
 
 
 def describe_key(key: str) -> str:
@@ -145,8 +143,7 @@ class WriteJudge:
             asks_by_text = not self.observation.own_words.isdisjoint(("environ", "getenv"))
             return name[1:] in self.observation.words or asks_by_text
         if key.startswith(_LOGGER):  # One that the work holds is compared where it is held.
-            top, words = package_of(name[1:]), self.observation.own_words
-            return "getLogger" in words and (top in words or self.graph.is_own(top))
+            return self._is_asked_for(name[1:]) or not self._is_skipped_codes_own(name[1:])
         if key.startswith(_LABEL):
             return name[1:] in self.observation.words
         if key.startswith(_PATCH):
@@ -166,6 +163,14 @@ class WriteJudge:
             return key in self.reads or bool(self.behind_unused)
         return True
 
+    def _is_asked_for(self, logger: str) -> bool:
+        top, words = package_of(logger), self.observation.own_words
+        return "getLogger" in words and (top in words or self.graph.is_own(top))
+
+    def _is_skipped_codes_own(self, logger: str) -> bool:
+        """Any other logger may be asked for by a name that is worked out, or by a late import."""
+        return logger in self.skipped or package_of(logger) in self.skipped | _SHARED_BY_ALL
+
     def is_held_and_not_shared(self, module: str) -> bool:
         """The lean worker has it, and it is none of the libraries that everyone uses."""
         return module not in self.skipped and not self.is_shared(module)
@@ -175,7 +180,7 @@ class WriteJudge:
         return is_library or self.graph.is_standard(module)
 
     def _is_set_on_purpose(self, key: str, lean: State, writers: Collection[str]) -> bool:
-        """Whether one of the `writers` changes the part of the standard library that holds `key`.
+        """Whether one of the `writers` changes numpy or the part of Python that holds `key`.
 
         Any code may come to read that, and some does so in C. What else differs there is caches.
         """
@@ -183,14 +188,16 @@ class WriteJudge:
         # A new method, as transformers gives `logging.Logger`, serves only code that names it.
         attribute = path.partition(".")[2]
         is_new = attribute[:2] not in ("", "__") and lean.digest(key) is None
-        if not self.graph.is_standard(module) or (
-            is_new and attribute not in self.observation.words
-        ):
+        if package_of(module) == "torch" or (is_new and attribute not in self.observation.words):
             return False
         package = package_of(module).lstrip("_")
-        return any(
-            self.graph.changes(each, package) for each in writers if not self.is_shared(each)
-        )
+        changers = (m for m in writers if not self.is_shared(m) and self.graph.changes(m, package))
+        if package != "numpy":
+            return any(changers)
+        # Much code calls numpy for an effect on an array, so only the like of `numpy.int = int`
+        # counts there.
+        targets = (each.target for m in changers for each in self.graph.possible_changes(m))
+        return f"numpy.{path}" in targets
 
     def changed_by_waking(self, woken: State | None) -> list[str]:
         """The keys that come out otherwise when the skipped modules are loaded late."""
@@ -244,6 +251,8 @@ class WriteJudge:
 
     def _must_stay(self, key: str, writers: list[str], watched: Watched, lean: State) -> bool:
         module, _, path = key.partition(":")
+        if key.startswith(_LOGGER) and not self._is_asked_for(path[1:]):
+            return package_of(path[1:]) != package_of(writers[0])  # A library may set up its own.
         if not module or self.graph.is_own(module):
             return True
         # A cache that a skipped module happened to fill is filled again when it is needed.
@@ -256,12 +265,19 @@ class WriteJudge:
                 # When torch wraps its own function, as it does manual_seed, that keeps its meaning.
                 return key in self.reads and key not in watched.code
             # Its code may also come to the name by an import in a function, or by `getattr`.
-            return key in self.reads or path in self.observation.words
+            is_named = path in self.observation.words or self._takes_names_from_data
+            return key in self.reads or is_named
         if not self.is_shared(module):
             return True
         if key in self.reads or not self.behind_unused.isdisjoint(writers):
             return True
         return self._is_set_on_purpose(key, lean, writers) and not self._is_noise(key, watched)
+
+    @cached_property
+    def _takes_names_from_data(self) -> bool:
+        """Such a name may lead to any function of a held module, and then no stand-in notices."""
+        by_name = not self.observation.own_words.isdisjoint(_FIND_BY_NAME)
+        return by_name or self.observation.unpickles
 
     def _is_noise(self, key: str, watched: Watched) -> bool:
         """It differs between two plain workers."""
@@ -277,6 +293,8 @@ class WriteJudge:
         module = key.partition(":")[0]
         if self._is_noise(key, watched) or key in watched.memos:
             return False
+        if key.startswith(_LOGGER):
+            return self._is_asked_for(key.removeprefix(_LOGGER))
         if not module or self.graph.is_own(module):
             return True
         # torch notes such things as who called it, which a skipped wrapper changes.

@@ -10,10 +10,10 @@ from collections.abc import Collection, Iterator
 
 from msgspec.structs import replace
 
+from importweight.graph.needs import package_of
 from importweight.graph.nodes import Name
 from importweight.model.experiment import Observation, State, WorkerRun
 from importweight.model.trace import DATA_LOADER, SCRIPT, Trace
-from importweight.plan.lost_writes import package_of
 from importweight.plan.objections import Objection
 from importweight.plan.planner import Planner
 from importweight.probe import kinds

@@ -3,10 +3,22 @@
 Nothing was seen to change here, so each rule goes by what the skipped code names.
 """
 
+import re
 from collections.abc import Iterator
 
+from importweight.graph.needs import package_of
 from importweight.plan.cuts import Keep
-from importweight.plan.lost_writes import WriteJudge, describe_key, package_of
+from importweight.plan.lost_writes import WriteJudge, describe_key
+from importweight.probe.state.process_state import READERS
+from importweight.source.possible_changes import Change
+
+# The parts of Python that hold settings. Those of torch are native, and have their own rule.
+_WITH_SETTINGS = {module.lstrip("_") for module, _ in READERS.values()} - {"torch"} | {"builtins"}
+_USED_BY_ANY_WORK = ("builtins", "sys", "logging")
+# A worker inherits its parent's variables, folders and path, and a message changes no setting.
+_HARMLESS = re.compile(
+    r"os\.|sys\.(path|modules|exit|std\w+\.)|warnings\.warn|logging\.(getLogger|warn|info|error)"
+)
 
 
 def unseen_effects(judge: WriteJudge) -> list[Keep]:
@@ -17,6 +29,8 @@ def unseen_effects(judge: WriteJudge) -> list[Keep]:
         *_users_of_unread(judge),
         *_leavers_of_code(judge),
         *_writers_by_setting(judge),
+        *_changers_of_other_packages(judge),
+        *_writers_of_files(judge),
     ]
 
 
@@ -40,27 +54,50 @@ def _callers_of_native_functions(judge: WriteJudge) -> Iterator[Keep]:
 
 def _writers_by_setting(judge: WriteJudge) -> Iterator[Keep]:
     """With another file, variable or flag, a module may change what it now only names."""
-    for module in sorted(judge.skipped):
-        for key in sorted({*_could_write(judge, module), *_could_call(judge, module)}):
-            yield Keep((module,), f"a setting may make it change {describe_key(key)}")
+    could_write = judge.observation.could_write
+    for module in sorted(judge.skipped.intersection(could_write)):
+        keys = (k for k in could_write[module] if judge.is_held_and_not_shared(k.partition(":")[0]))
+        targets = [describe_key(key) for key in keys if key in judge.reads]
+        changes = judge.graph.possible_changes(module)
+        targets += [each.target for each in changes if _is_setting_of_the_process(judge, each)]
+        if targets:
+            yield Keep((module,), f"a setting may make it change {min(targets)}")
 
 
-def _could_write(judge: WriteJudge, module: str) -> Iterator[str]:
-    for key in judge.observation.could_write.get(module, ()):
-        if judge.is_held_and_not_shared(key.partition(":")[0]) and key in judge.reads:
-            yield key
+def _is_setting_of_the_process(judge: WriteJudge, change: Change) -> bool:
+    """One that would come out the same in every run has been compared already."""
+    package = package_of(change.target)
+    if package in ("numpy", "random"):  # A seed may be what varies.
+        may_vary = change.is_conditional or not change.has_only_constants
+        return may_vary and judge.reads.uses(package)
+    if not change.is_conditional or _HARMLESS.match(change.target):
+        return False
+    is_used = package in judge.observation.words or package in _USED_BY_ANY_WORK
+    return package in _WITH_SETTINGS and is_used
 
 
-def _could_call(judge: WriteJudge, module: str) -> Iterator[str]:
-    """Many libraries warn, make a folder or set torch up under some condition, so such calls pass.
+def _changers_of_other_packages(judge: WriteJudge) -> Iterator[Keep]:
+    """A statement that is there to change another package counts, even if it changed nothing.
 
-    Those that set something in torch are among the native ones. A seed always counts.
+    Its branch may run another day, or it may undo what the job will then have set.
     """
-    for key in judge.observation.calls_for_effect.get(module, ()):
-        home = key.partition(":")[0]
-        counts = judge.is_held_and_not_shared(home) or package_of(home) in ("numpy", "random")
-        if counts and judge.reads.uses(home):
-            yield key
+    for module in sorted(judge.skipped):
+        named = {package_of(use.module) for use in judge.observation.at_import.get(module, ())}
+        named |= set(map(package_of, judge.graph.imported_by(module)))
+        others = {each for each in named - {package_of(module)} if _is_the_works(judge, each)}
+        if others and not judge.is_shared(module):
+            targets = (change.target for change in judge.graph.possible_changes(module))
+            if target := min((each for each in targets if package_of(each) in others), default=""):
+                yield Keep((module,), f"it is written to change or call {target}")
+
+
+def _is_the_works(judge: WriteJudge, package: str) -> bool:
+    return judge.is_held_and_not_shared(package) and judge.reads.uses(package)
+
+
+def _writers_of_files(judge: WriteJudge) -> Iterator[Keep]:
+    for module in sorted(judge.skipped & judge.observation.writes_files):
+        yield Keep((module,), "it writes into the project as it loads")
 
 
 def _users_of_unread(judge: WriteJudge) -> Iterator[Keep]:

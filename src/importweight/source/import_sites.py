@@ -75,23 +75,6 @@ def find_effect(parsed: Parsed) -> Effect | None:
         return Effect(1, "")
 
 
-def changed_packages(parsed: Parsed) -> set[str]:
-    """Those that the file imports, and in which it sets something or calls for an effect."""
-    try:
-        nodes = list(ast.walk(parsed.tree))
-    except SyntaxError:
-        return set()
-    changed: list[ast.expr] = []
-    for node in nodes:
-        if isinstance(node, ast.Expr) and isinstance(node.value, ast.Call):
-            is_setattr = dotted(node.value.func) == "setattr"
-            changed += node.value.args[:1] if is_setattr else [node.value.func]
-        elif isinstance(node, ast.Attribute | ast.Subscript) and not isinstance(node.ctx, ast.Load):
-            changed.append(node.value)
-    imported = filter(None, map(parsed.aliases.get, map(root_name, changed)))
-    return {path.partition(".")[0] for path in imported}
-
-
 def read_top_level(parsed: Parsed, holder: str) -> TopLevel:
     """`holder` is the module's name in a worker. Of an unreadable file nothing is skipped."""
     try:

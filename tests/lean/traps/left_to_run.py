@@ -2,14 +2,24 @@
 
 from lean.traps.effects import plugin, standard
 
-_HOST = "import threading\nasked, answered = threading.Event(), threading.Event()\nmode = 'linear'"
+_HOST = """
+import time
+mode, is_asked = "linear", False
+def wait_for_switch():
+    global is_asked
+    is_asked = True
+    for _ in range(500):
+        time.sleep(0.01 * (mode == "linear"))
+    return mode
+"""
 _SWITCH = """
 import host, os, threading, weakref
 def switch():
     host.mode = 'nearest'
 def serve():
-    host.asked.wait()
-    host.answered.set()
+    while not host.is_asked:
+        host.time.sleep(0.01)
+    switch()
 """
 
 PROGRAMS = {
@@ -24,10 +34,10 @@ PROGRAMS = {
         _SWITCH + "weakref.finalize(host.held[0], switch)",
         "host.held.clear(), host.mode",
     ),
-    "a library serves another from a thread": plugin(
+    "a library changes another from a thread": plugin(
         _HOST,
         _SWITCH + "threading.Thread(target=serve, daemon=True).start()",
-        "host.asked.set(), host.answered.wait(5)",
+        "host.wait_for_switch()",
     ),
     "a library shortens tracebacks": standard(
         "traceback", "import sys\nsys.tracebacklimit = 0", "bool(traceback.extract_stack())"

@@ -7,11 +7,10 @@ from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, replace
 
 from importweight.app.search.search import Proof
-from importweight.graph.needs import NeedGraph
+from importweight.graph.needs import NeedGraph, package_of
 from importweight.lean.lean_workers import SHAPE, TOP_LEVEL, outline
 from importweight.model.experiment import Global, OwnCode
 from importweight.model.trace import SCRIPT
-from importweight.plan.lost_writes import package_of
 from importweight.rewrite.lean_choices import TriedWorkers, WatchedFile
 from importweight.source.parsing import Function, parse, statements
 
@@ -57,7 +56,7 @@ def with_conditions(workers: TriedWorkers, proof: Proof, in_parent: set[str]) ->
         if module in held:
             files[module] = replace(files[module], parents=held[module].parents)
     versions = tuple(installed[package] for package in sorted(libraries))
-    unsafe = _unsafe_names(workers, proof, held.values())
+    unsafe = _unsafe_names(workers, proof, list(held.values()))
     in_worker = {package_of(module) for module in graph.modules if not graph.is_standard(module)}
     return replace(
         workers,
@@ -121,7 +120,7 @@ def _functions_at(data: bytes, lines: set[int]) -> set[str]:
     return found
 
 
-def _unsafe_names(workers: TriedWorkers, proof: Proof, held: Iterable[_HeldFile]) -> frozenset[str]:
+def _unsafe_names(workers: TriedWorkers, proof: Proof, held: list[_HeldFile]) -> frozenset[str]:
     """A stand-in cannot pass every test, and waking in mid-work is a last resort.
 
     So an edit that makes the work name one of these ends the skipping before a worker starts.
@@ -129,6 +128,12 @@ def _unsafe_names(workers: TriedWorkers, proof: Proof, held: Iterable[_HeldFile]
     selector = proof.selector
     unsafe = {*_BY_TEXT, *proof.ways_to_lost_writes}
     unsafe.update(module for module in workers.unloaded if "." not in module)
+    # After `import urllib`, `urllib.request` is there only because skipped code imported it.
+    imported = {word for file in held for word in file.code.get(TOP_LEVEL, ())}
+    for module in selector.graph.observation.standard - proof.lean.findings.modules:
+        package, _, part = module.rpartition(".")
+        if package in imported:
+            unsafe.add(part)
     for key in workers.cuts:
         site = selector.site(key)
         unsafe.add(key.module.rpartition(".")[2] if site.binds_package else site.bound)

@@ -7,14 +7,13 @@ from itertools import pairwise
 
 from importweight.app.lean.handing_over import HandOvers
 from importweight.app.lean.places import TriedPlace
-from importweight.graph.needs import Node
+from importweight.graph.needs import Node, package_of
 from importweight.model.cost import Cost
 from importweight.model.experiment import Global, ImportKey, WorkUse
 from importweight.model.lean import KeptImport, OwnLine, RemainingPart, SkippedImport
 from importweight.model.sizes import MIB
 from importweight.model.trace import SCRIPT
 from importweight.plan.cuts import Keep
-from importweight.plan.lost_writes import package_of
 from importweight.probe import kinds
 from importweight.source.import_sites import ImportSite
 from importweight.source.project import Project
@@ -171,9 +170,9 @@ class Explainer:
                 name, cost, self._file(module), line, "it is used at import", remedy
             )
         if self.graph.is_own(entrance):
-            return RemainingPart(
-                name, cost, self._file(entrance), None, "its own top level holds that"
-            )
+            remedy = "If only the parent needs that, move it into the function that does."
+            reason = "its own top level holds that"
+            return RemainingPart(name, cost, self._file(entrance), None, reason, remedy)
         return RemainingPart(name, cost, None, None, "code that the worker runs can come to it")
 
     def _runner_part(self, name: str, cost: Cost) -> RemainingPart:

@@ -169,7 +169,7 @@ class PlaceTrial:
         unloaded = proposal.unloaded.difference(
             *(e.proof.lean.findings.modules for e in self.alike)
         )
-        at = f" at {name_place(self.where.file, self.where.line)}" if self.where else ""
+        at = f" in {self.where.file}" if self.where else ""  # Its line moves with every edit.
         return TriedWorkers(
             script=place.script,
             kind=self.kind.role,

@@ -10,12 +10,12 @@ from msgspec.structs import replace
 
 from importweight.app.search.comparison import Comparison, Difference, find_culprit
 from importweight.app.search.results import compare_results
-from importweight.graph.needs import NeedGraph, Node
+from importweight.graph.needs import NeedGraph, Node, package_of
 from importweight.model.cost import Metric
 from importweight.model.experiment import Experiment, Global, ImportKey, WorkerRun
 from importweight.model.lean import Cure, ResultVerdict
 from importweight.plan.cuts import Keep, Selection, Selector
-from importweight.plan.lost_writes import WriteJudge, package_of
+from importweight.plan.lost_writes import WriteJudge
 
 LEAST_SHARE = 0.02
 """Of a worker. A smaller saving is not worth a change to the project."""

@@ -52,9 +52,11 @@ class CodeOfModules:
         """True if each function that reads it also fills it, with something that it worked out."""
         name, is_filled = key.rpartition(":")[2].rpartition(".")[2], False
         for code in self.naming(key):
-            lines: "dict[int, list[tuple[str, Any]]]" = {}
+            lines: "dict[tuple[int, int], list[tuple[str, Any]]]" = {}
+            tests = 0  # What follows an `if` on the same line is a statement of its own.
             for operation, argument, line in self.names.steps_of(code):
-                lines.setdefault(line, []).append((operation, argument))
+                lines.setdefault((line, tests), []).append((operation, argument))
+                tests += operation.startswith("POP_JUMP")
             naming = [steps for steps in lines.values() if _has(steps, name)]
             storing = [steps for steps in naming if _stores(steps, name)]
             if any(_stores_an_argument(steps, code) for steps in storing):

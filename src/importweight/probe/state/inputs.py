@@ -12,6 +12,7 @@ if TYPE_CHECKING:
     from typing import Any
 
 _Function, _TABLES = type(lambda: None), (dict, list, set)
+_WRITING = os.O_WRONLY | os.O_RDWR
 _SCRIPT = "__mp_main__"
 _READS_A_VARIABLE = vars(type(os.environ))["__getitem__"].__code__
 
@@ -22,6 +23,7 @@ class Inputs:
         self.files: "set[str]" = set()
         self.variables: "set[str]" = set()
         self.c_functions: "set[str]" = set()
+        self.writers: "set[str]" = set()
         self.is_starting = True
         """True until the worker has unpickled its work, which counts as the script's doing."""
         if hasattr(sys, "addaudithook"):
@@ -32,6 +34,10 @@ class Inputs:
             is_ours = type(arguments[0]) is int or str(arguments[0]).startswith("/proc/")
             if not is_ours:
                 self.note(self.files, sys._getframe(1))
+        is_write = event == "os.mkdir" or (event == "open" and arguments[2] & _WRITING)
+        is_by_path = is_write and type(arguments[0]) is not int
+        if is_by_path and self.authors.is_in_project(os.fsdecode(arguments[0])):
+            self.note(self.writers, sys._getframe(1))
 
     def note_call(self, frame: "Any") -> bool:
         """True if this function of the standard library asks for one of those."""
@@ -73,33 +79,6 @@ class Inputs:
                 named = self.tables_of(value) if type(value) is _Function else [key]
                 found += [each for each in named if _package_of(each) != trusted]
         return found
-
-    def calls_for_effect(self, code: "Any", scope: "dict[str, Any]") -> "list[str]":
-        """The keys of the functions, classes and objects that it may call in another way.
-
-        That takes a condition on or above the call's line, or an argument that is no constant.
-        """
-        uses = list(self.names.exact_uses(code, scope, self.authors))
-        first_condition = min((use.line for use in uses if use.is_in_condition), default=None)
-        with_arguments = {use.line for use in uses if not use.is_for_effect}
-        found = []
-        for use in uses:
-            may_not_run = first_condition is not None and use.line >= first_condition
-            if use.is_for_effect and (may_not_run or use.line in with_arguments):
-                home = self.home_of(use, scope)
-                if home and _package_of(home) != _package_of(scope["__name__"]):
-                    found.append(f"{home}:{use.name}")
-        return found
-
-    def home_of(self, use: "Any", scope: "dict[str, Any]") -> str:
-        """The module whose state a call may change. Empty if that is not known."""
-        value = use.members.get(use.name)
-        if self.names.members_of(value):
-            return ""
-        if use.members is not scope:
-            return str(use.members.get("__name__"))
-        is_definition = type(value) is _Function or issubclass(type(value), type)
-        return str((value if is_definition else type(value)).__module__)
 
     def tables_of(self, function: "Any") -> "list[str]":
         """The globals that it sets, and the tables that it names."""

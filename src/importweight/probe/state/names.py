@@ -65,10 +65,13 @@ class Authors:
             return COMMON
         if is_standard(members):
             return COMMON
-        file = os.path.normcase(os.path.abspath(str(members.get("__file__"))))
-        if "__file__" in members and file.startswith(self.roots) and "-packages" not in file:
+        if "__file__" in members and self.is_in_project(str(members["__file__"])):
             return OWN
         return COMMON if name.partition(".")[0] in _COMMON else LIBRARY
+
+    def is_in_project(self, path: str) -> bool:
+        file = os.path.normcase(os.path.abspath(path))
+        return file.startswith(self.roots) and "-packages" not in file
 
     def may_skip_in(self, members: "dict[str, Any]") -> bool:
         """Imports are skipped in the user's files, and in each `__init__` of a library."""

@@ -159,9 +159,9 @@ class Observer:
             "import_code": self.own_functions(),
             "reads_files": sorted(self.inputs.files),
             "reads_variables": sorted(self.inputs.variables),
+            "writes_files": sorted(self.inputs.writers),
             "calls_c": sorted(self.inputs.c_functions),
-            "could_write": self.of_bodies(self.inputs.could_write),
-            "calls_for_effect": self.of_bodies(self.inputs.calls_for_effect),
+            "could_write": self.could_write(),
             "native_calls": self.native_calls(),
             "tests_data_of": {owner: sorted(modules) for owner, modules in self.tested.items()},
             "stars": sorted(self.stars),
@@ -180,18 +180,20 @@ class Observer:
                 found.setdefault(owner, []).extend(by_word[word])
         return found
 
-    def of_bodies(self, read: "Any") -> "dict[str, list[str]]":
-        """What `read` finds in the top level of each module that a setting can reach.
+    def could_write(self) -> "dict[str, list[str]]":
+        """For each module that a setting can reach, the keys that its top level could change.
 
-        A library must ask for a file or a variable. The user's files also get settings from
-        each other.
+        A library must ask for a file, a variable or the command line. The user's files also get
+        settings from each other.
         """
         found: "dict[str, list[str]]" = {}
         askers = self.inputs.files | self.inputs.variables
-        for owner, code, scope in self.ran_at_import():
+        ran = self.ran_at_import()
+        askers |= {owner for owner, code, _ in ran if "argv" in code.co_names}
+        for owner, code, scope in ran:
             is_body = not code.co_flags & 1 and scope.get("__name__") == owner
             if is_body and (owner in askers or self.authors.of(scope) == self.names.OWN):
-                found.setdefault(owner, []).extend(read(code, scope))
+                found.setdefault(owner, []).extend(self.inputs.could_write(code, scope))
         return found
 
     def ran_at_import(self) -> "list[tuple[str, Any, dict[str, Any]]]":

@@ -44,7 +44,10 @@ def watch_registering(tracer: "Any") -> None:
     def register(base: "Any", subclass: "Any") -> "Any":
         # Cython registers its own kind of generator, under the name of the built-in one.
         if not (base.__module__ == "collections.abc" and subclass.__name__ in _MADE_BY_CYTHON):
-            _calls["abstract classes"].append((base, subclass))
+            # It becomes a member of the abstract classes above `base` too, which others may hold.
+            above = [each for each in base.__mro__[1:] if isinstance(each, abc.ABCMeta)]
+            joined = [each for each in above if vars(each).get("__module__") != "abc"]
+            _calls["abstract classes"] += [(each, subclass) for each in (base, *joined)]
         return plain_register(base, subclass)
 
     def note_functions(owner: "Any", name: str) -> None:

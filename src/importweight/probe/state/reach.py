@@ -351,6 +351,7 @@ class Walk:
             self.module_names.update(sys.modules)
         if self.names.may_read_any_entry(code, "f_globals"):
             self.reads_callers_globals = origin
+        self.own_words.update({"__subclasses__"}.intersection(code.co_names))
 
     def note_own_use(self, members: "dict[str, Any]", name: str) -> None:
         """Note the two uses that rely on an import which the code does not name."""
