@@ -21,6 +21,7 @@ _SHARED_BY_ALL = frozenset(("torch", "numpy"))
 _TORCH_OPS = "torch:ops"
 # Nearly every library adds to these. Each goes with the name by which the work would read it.
 _ONLY_IF_ASKED_FOR = {WARNING_FILTERS: "catch_warnings", LOGGER_NAMES: "loggerDict"}
+# The ways in which the user's code asks for a module or function by its dotted name.
 _FIND_BY_NAME = ("import_module", "__import__", "locate", "resolve_name", "hydra")
 _ENVIRONMENT = ":$"
 _LOGGER = ":@"
@@ -143,7 +144,7 @@ class WriteJudge:
             asks_by_text = not self.observation.own_words.isdisjoint(("environ", "getenv"))
             return name[1:] in self.observation.words or asks_by_text
         if key.startswith(_LOGGER):  # One that the work holds is compared where it is held.
-            return self._is_asked_for(name[1:]) or not self._is_skipped_codes_own(name[1:])
+            return self._is_asked_for(name[1:]) or self._is_of_held_code(name[1:])
         if key.startswith(_LABEL):
             return name[1:] in self.observation.words
         if key.startswith(_PATCH):
@@ -167,9 +168,11 @@ class WriteJudge:
         top, words = package_of(logger), self.observation.own_words
         return "getLogger" in words and (top in words or self.graph.is_own(top))
 
-    def _is_skipped_codes_own(self, logger: str) -> bool:
-        """Any other logger may be asked for by a name that is worked out, or by a late import."""
-        return logger in self.skipped or package_of(logger) in self.skipped | _SHARED_BY_ALL
+    def _is_of_held_code(self, logger: str) -> bool:
+        """That code may ask for it by a name that it works out, or in a part that it loads late."""
+        package = package_of(logger)
+        is_held = package in self.graph.modules and self.is_held_and_not_shared(package)
+        return is_held and logger not in self.skipped
 
     def is_held_and_not_shared(self, module: str) -> bool:
         """The lean worker has it, and it is none of the libraries that everyone uses."""
