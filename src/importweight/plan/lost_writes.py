@@ -269,7 +269,9 @@ class WriteJudge:
                 return key in self.reads and key not in watched.code
             # Its code may also come to the name by an import in a function, or by `getattr`.
             is_named = path in self.observation.words or self._takes_names_from_data
-            return key in self.reads or is_named
+            # Python's own code reads some attributes of a class, such as the tables of an enum.
+            is_of_class_in_use = f"{module}:{path.partition('.')[0]}" in self.reads
+            return key in self.reads or is_named or is_of_class_in_use
         if not self.is_shared(module):
             return True
         if key in self.reads or not self.behind_unused.isdisjoint(writers):
@@ -313,6 +315,8 @@ class WriteJudge:
             if module in self.skipped or self.graph.is_own(module):
                 yield Keep((module, name), reason)
             if module not in self.skipped:  # A late import would overwrite what the work has set.
-                writers = [each for each in sorted(self.skipped) if self._names([each], name)]
+                aliases = [other for other, home in self.plain.homes.items() if home == key]
+                names = [name, *(Global(*each.split(":", 1)) for each in aliases)]
+                writers = sorted({m for m in self.skipped for n in names if self._names([m], n)})
                 writers += chain.from_iterable(watched.writers.get(key, ()))
                 yield from (Keep((each,), reason) for each in writers)

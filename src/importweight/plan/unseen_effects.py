@@ -97,7 +97,7 @@ def _is_the_works(judge: WriteJudge, package: str) -> bool:
 
 def _writers_of_files(judge: WriteJudge) -> Iterator[Keep]:
     for module in sorted(judge.skipped & judge.observation.writes_files):
-        yield Keep((module,), "it writes into the project as it loads")
+        yield Keep((module,), "it writes a file in each worker")
 
 
 def _users_of_unread(judge: WriteJudge) -> Iterator[Keep]:

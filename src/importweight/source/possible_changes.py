@@ -89,8 +89,10 @@ def _targets(parsed: Parsed, node: ast.AST) -> Iterator[str]:
         changed = node.value.args[:1] if is_setattr else [node.value.func]
     elif isinstance(node, ast.Assign | ast.Delete):
         changed = [each for each in node.targets if not isinstance(each, ast.Name)]
-    elif isinstance(node, ast.AugAssign | ast.AnnAssign) and not isinstance(node.target, ast.Name):
-        changed = [node.target]
+    elif isinstance(node, ast.AugAssign | ast.AnnAssign):
+        # `names += [...]` changes an imported list in place.
+        only_binds = isinstance(node, ast.AnnAssign) and isinstance(node.target, ast.Name)
+        changed = [] if only_binds else [node.target]
     for each in map(_leading_name, changed):
         if dotted(each).partition(".")[0] in parsed.aliases:
             yield parsed.absolute(each)

@@ -5,6 +5,7 @@ from dataclasses import replace
 from lean.traps.effects import plugin, standard
 from lean.traps.later_settings import SWITCH, switched_on
 from lean.traps.parts import heavy, work
+from lean.traps.settings import package
 from lean.traps.wakes import edited
 from support.lean_programs import Program
 
@@ -84,6 +85,50 @@ PROGRAMS = {
     ),
     "a library makes a folder for each process": standard(
         "os", "_os.makedirs('run%d' % _os.getpid())", "os.path.isdir('run%d' % os.getpid())"
+    ),
+    "a library extends a list that it took from Python": plugin(
+        "def join():\n    from urllib.parse import urljoin\n    return urljoin('s3://b/d/', 'x')",
+        "from urllib.parse import uses_netloc, uses_relative\n"
+        "uses_netloc += ['s3']\nuses_relative += ['s3']",
+        "host.join()",
+    ),
+    "a library advances a counter that is kept as its method": plugin(
+        "name = (f'layer_{n}' for n in range(99)).__next__",
+        "import host\nFIRST = host.name()",
+        "host.name()",
+    ),
+    "a part gives its package's enum another value": package(
+        "import enum\nclass Mode(enum.Enum):\n    FAST = 'fast'",
+        "from . import core\ncore.Mode._value2member_map_['quick'] = core.Mode.FAST",
+        "kit.core.Mode('quick').name",
+    ),
+    "a library fixes a cached answer that depends on a variable": plugin(
+        "import functools, os\n@functools.cache\ndef device():\n    return os.getenv('DEVICE')",
+        "import host\nDEVICE = host.device()",
+        "os.environ.update(DEVICE='gpu'), host.device()",
+        "host, os",
+    ),
+    "a switch makes a library change another that it looks up": switched_on(
+        plugin(_HOST, f"import sys\n{SWITCH}sys.modules['host'].HOOKS.append(1)", "host.HOOKS")
+    ),
+    "a late import would undo what a pool's worker has set": Program(
+        {
+            "data": """
+                from kit import options
+                def load(n):
+                    options.size = 64
+                    return options.size
+            """
+        },
+        {
+            "kit/__init__.py": "from .core import options\nfrom .nets import Base",
+            "kit/core.py": "import types\noptions = types.SimpleNamespace(size=8)",
+            "kit/nets.py": "from big import Base\nfrom .core import options\noptions.size = 8",
+        },
+    ),
+    "a library's function imports what a skipped file had loaded": Program(
+        work("import host, big\ndef plot():\n    big.size()\ndef rare(n):\n    return host.size()"),
+        {"host": "def size():\n    import big\n    return big.size()"},
     ),
     "an edit uses a part of Python that only skipped code imports": edited(
         "import xml, reader\ndef plot():\n    return reader.size()",

@@ -154,7 +154,7 @@ class Explainer:
             file, line = cause.file, cause.line
             if site and not file:
                 file, line = self._file(site.key.holder), site.lines[0]
-            remedy = "If only the parent needs that, move the line into the function that does."
+            remedy = "Only if workers can do without that effect, move the line into a function."
             if not (cause.file or (site and self._is_own(site))):
                 remedy = ""  # The line is a library's.
             return RemainingPart(name, cost, file, line, cause.reason, remedy)

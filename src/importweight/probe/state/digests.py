@@ -18,6 +18,7 @@ _members = vars(_Module)["__dict__"].__get__
 _STANDARD = (os.path.join(os.path.dirname(os.__file__), ""), "<frozen ")
 _LARGEST_ARRAY = 1 << 22
 _CONTAINERS = frozenset((dict, list, tuple, set, frozenset))
+_BoundSlot = type([].__len__)
 _Reference = sys.modules["_weakref"].ref
 _MOST_ITEMS, _DEEPEST = 500000, 40
 _MOST_PARTS, _DEEPEST_PART = 32, 4
@@ -61,8 +62,13 @@ class Digester:
             return hash(str((_members(value) or {}).get("__name__")))
         if issubclass(kind, type):
             return hash(str(type.__dict__["__qualname__"].__get__(value)))
-        if kind is _Builtin:
-            return hash(value.__name__)
+        if kind is _Builtin or kind is _BoundSlot:
+            # A counter may be kept as no more than its `__next__`, or a list as its `append`.
+            is_method = not self.is_common and type(value.__self__) not in (_Module, type(None))
+            # The shared generators of random numbers have keys of their own.
+            is_drawing = type(value.__self__).__name__ in ("Random", "RandomState")
+            owner = self.of(value.__self__, depth) if is_method and not is_drawing else 0
+            return hash((value.__name__, owner))
         label = _code_label(value, self.is_own) if kind is _Function else kind.__qualname__
         if kind not in _CONTAINERS:
             depth, self.budget = depth - 1, self.budget - 1

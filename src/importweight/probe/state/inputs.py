@@ -23,7 +23,8 @@ class Inputs:
         self.files: "set[str]" = set()
         self.variables: "set[str]" = set()
         self.c_functions: "set[str]" = set()
-        self.writers: "set[str]" = set()
+        self.written: "dict[str, set[str]]" = {}
+        """By path, the modules that made it or wrote to it."""
         self.is_starting = True
         """True until the worker has unpickled its work, which counts as the script's doing."""
         if hasattr(sys, "addaudithook"):
@@ -35,9 +36,16 @@ class Inputs:
             if not is_ours:
                 self.note(self.files, sys._getframe(1))
         is_write = event == "os.mkdir" or (event == "open" and arguments[2] & _WRITING)
-        is_by_path = is_write and type(arguments[0]) is not int
-        if is_by_path and self.authors.is_in_project(os.fsdecode(arguments[0])):
-            self.note(self.writers, sys._getframe(1))
+        if is_write and type(arguments[0]) is not int:
+            path = os.path.abspath(os.fsdecode(arguments[0]))
+            # The parent has made a library's caches already, so a new file is this worker's own.
+            if self.authors.is_in_project(path) or not os.path.exists(path):
+                self.note(self.written.setdefault(path, set()), sys._getframe(1))
+
+    def writers(self) -> "list[str]":
+        """A file that is gone again was only a test, or scratch."""
+        lasting = (modules for path, modules in self.written.items() if os.path.exists(path))
+        return sorted(set().union(*lasting))
 
     def note_call(self, frame: "Any") -> bool:
         """True if this function of the standard library asks for one of those."""
@@ -71,7 +79,10 @@ class Inputs:
         is_library = self.authors.of(scope) == names.LIBRARY
         trusted = _package_of(scope["__name__"]) if is_library else ""
         assigned = {name for step, name, _ in names.steps_of(code) if step == "STORE_ATTR"}
-        for use in names.exact_uses(code, scope, self.authors):
+        uses = list(names.exact_uses(code, scope, self.authors))
+        for text in names.texts_in(code) if "modules" in code.co_names else ():
+            uses += names.loose_uses(code.co_names, names.members_of(sys.modules.get(text)))
+        for use in uses:
             value, key = use.members.get(use.name), f"{use.members.get('__name__')}:{use.name}"
             if use.name in assigned:
                 found.append(key)

@@ -329,11 +329,10 @@ class Walk:
             called = use.members.get(use.name)
             if type(called) is _Function and self.authors.of(called.__globals__) == names.LIBRARY:
                 self.enter_lookups(called.__code__, (file, use.line, ""))
+                self.enter_inner_imports(called.__code__, called.__globals__, (file, use.line, ""))
         self.enter_lookups(code, start)
         self.reach(texts, start)
-        for operation, module, line in names.steps_of(code):
-            if operation == "IMPORT_NAME":
-                self.enter_inner_import(code, scope, module, (file, line, ""))
+        self.enter_inner_imports(code, scope)
         if _BY_MODULE_NAME.isdisjoint(code.co_names):
             return
         self.looks_up_modules = self.looks_up_modules or start
@@ -366,6 +365,13 @@ class Walk:
         for module, reader in _UNPICKLERS:
             if self.names.members_of(sys.modules.get(module)).get(reader) is value:
                 self.unpickles = True
+
+    def enter_inner_imports(
+        self, code: "Any", scope: "dict[str, Any]", caller: "Origin | None" = None
+    ) -> None:
+        for operation, module, line in self.names.steps_of(code):
+            if operation == "IMPORT_NAME":
+                self.enter_inner_import(code, scope, module, caller or (code.co_filename, line, ""))
 
     def enter_inner_import(
         self, code: "Any", scope: "dict[str, Any]", module: str, origin: "Origin"
