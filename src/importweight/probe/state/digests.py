@@ -19,6 +19,7 @@ _STANDARD = (os.path.join(os.path.dirname(os.__file__), ""), "<frozen ")
 _LARGEST_ARRAY = 1 << 22
 _CONTAINERS = frozenset((dict, list, tuple, set, frozenset))
 _BoundSlot = type([].__len__)
+_BUILTINS = vars(sys.modules["builtins"])
 _Reference = sys.modules["_weakref"].ref
 _MOST_ITEMS, _DEEPEST = 500000, 40
 _MOST_PARTS, _DEEPEST_PART = 32, 4
@@ -174,7 +175,8 @@ class Digester:
 
 def _is_namespace(value: "Any") -> bool:
     """Through these, everything is connected to everything. They have keys of their own."""
-    return value is sys.modules or (type(value) is dict and "__builtins__" in value)
+    is_globals = type(value) is dict and "__builtins__" in value
+    return is_globals or value is sys.modules or value is _BUILTINS
 
 
 def _is_written_for_the_job(function: "Any") -> bool:

@@ -98,13 +98,13 @@ def _position(value: "Any", kind: "Any") -> "list[Any]":
 
 
 def _reads_a_setting(function: "Any") -> bool:
-    """True if it names a global text, number or table, or `os`. Those may change between calls."""
+    """True if it names what may change between calls: a plain global, a variable or the folder."""
     if type(function) is not _Function:
         return False
     names = [name for name in function.__code__.co_names if not name.startswith("__")]
     named = [function.__globals__.get(name) for name in names]
     is_setting = any(type(each) in (str, int, float, bool, dict) for each in named)
-    return is_setting or any(each is sys.modules["os"] for each in named)
+    return is_setting or not {"environ", "getenv", "getcwd"}.isdisjoint(names)
 
 
 def _changeable_answers(cached: "Any") -> "list[Any]":
