@@ -24,7 +24,7 @@ from importweight.source.import_sites import (
     read_top_level,
 )
 from importweight.source.parsing import Parsed
-from importweight.source.possible_changes import Change, changed_packages, possible_changes
+from importweight.source.possible_changes import PossibleChange, changed_packages, possible_changes
 
 Node = str | Global | ImportKey
 
@@ -55,7 +55,7 @@ class NeedGraph:
         self._holders = {key.holder for key in self._homes}
         self._opened: dict[str, OpenModule] = {}
         self._changed: dict[str, set[str]] = {}
-        self._possible: dict[str, set[Change]] = {}
+        self._possible: dict[str, set[PossibleChange]] = {}
         self._effects: dict[str, Effect | None] = {}
 
     def is_own(self, module: str) -> bool:
@@ -94,7 +94,7 @@ class NeedGraph:
             self._changed[module] = changed_packages(parsed) if parsed else set()
         return package in self._changed[module]
 
-    def possible_changes(self, module: str) -> set[Change]:
+    def possible_changes(self, module: str) -> set[PossibleChange]:
         """Those of its top level, and of the user's functions that ran as it was imported."""
         if module not in self._possible:
             code: list[tuple[str, list[int]]] = [(module, [])]

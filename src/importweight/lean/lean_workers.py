@@ -5,7 +5,7 @@ lean_workers.ini beside it. It needs only the standard library, on Python 3.6 or
 LEAN_WORKERS=0 in the environment turns it off. It rewrites no code.
 
 In a process that starts workers, it patches:
-- `sys.meta_path`, with a finder that finds nothing. It notes who imports each package,
+- `sys.meta_path`, with a finder that finds nothing. It notes who imports each module,
   and notices when workers are wanted;
 - `reduction.dump` of multiprocessing, multiprocess and billiard, which sends a new
   worker its work.
@@ -328,10 +328,13 @@ class WorkerGroup:
         skipped = self.tried.get("unloaded", "").split()
         skipped += [module for _, module, _ in self.loads()]
         known = self.tried.get("packages", "").split()
-        for package in sorted(set(loaded_packages()).difference(known)):
-            for importer in _importers.get(package, ()):
+        # The parts of an installed library change only with its version. Any other may gain one.
+        watched = {row.split()[0] for row in rows(self.tried.get("files", ""))}
+        parts = [m for m in list(sys.modules) if m.rpartition(".")[0] in watched]
+        for name in sorted({*loaded_packages(), *parts}.difference(known)):
+            for importer in _importers.get(name, ()):
                 if importer in skipped:
-                    return importer + " now imports " + package
+                    return importer + " now imports " + name
         return ""
 
 
@@ -755,7 +758,7 @@ def _pack(reduction: "Any", preparation: "Any", process: "Any") -> "Any":
 
 
 _importers: "dict[str, list[str]]" = {}
-"""Each module that was looked for. A package has those that were being imported then."""
+"""Each module that was looked for, with those that were being imported then."""
 
 
 def _modules_being_imported() -> "list[str]":
@@ -773,7 +776,7 @@ class _Notice:
 
     @staticmethod
     def find_spec(name: str, *_: "Any") -> None:
-        _importers[name] = [] if "." in name else _modules_being_imported()
+        _importers[name] = _modules_being_imported()
         family, _popen, method = name.partition(".popen_")
         if family in FAMILIES and method:
             _serve(__import__(family + ".reduction").reduction)

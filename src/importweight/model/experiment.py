@@ -91,8 +91,8 @@ class Observation(Struct, frozen=True):
     """Those that took a function from a C library, through ctypes."""
     could_write: dict[str, set[str]] = {}
     """For each module that a setting can reach, the keys that its body could change."""
-    writes_files: set[str] = set()
-    """The modules that made a new file, or wrote into the project, as they were imported."""
+    uses_job_files: set[str] = set()
+    """The modules that made a new file, or opened one of the project's, as they were imported."""
     native_calls: dict[str, set[str]] = {}
     """For a module, the keys of the native functions by which its import may change something."""
     tests_data_of: dict[str, set[str]] = {}

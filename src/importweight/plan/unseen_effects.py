@@ -10,7 +10,7 @@ from importweight.graph.needs import package_of
 from importweight.plan.cuts import Keep
 from importweight.plan.lost_writes import WriteJudge, describe_key
 from importweight.probe.state.process_state import READERS
-from importweight.source.possible_changes import Change
+from importweight.source.possible_changes import PossibleChange
 
 # The parts of Python that hold settings. Those of torch are native, and have their own rule.
 _WITH_SETTINGS = {module.lstrip("_") for module, _ in READERS.values()} - {"torch"} | {"builtins"}
@@ -30,7 +30,7 @@ def unseen_effects(judge: WriteJudge) -> list[Keep]:
         *_leavers_of_code(judge),
         *_writers_by_setting(judge),
         *_changers_of_other_packages(judge),
-        *_writers_of_files(judge),
+        *_users_of_job_files(judge),
     ]
 
 
@@ -61,10 +61,10 @@ def _writers_by_setting(judge: WriteJudge) -> Iterator[Keep]:
         changes = judge.graph.possible_changes(module)
         targets += [each.target for each in changes if _is_setting_of_the_process(judge, each)]
         if targets:
-            yield Keep((module,), f"a setting may make it change {min(targets)}")
+            yield Keep((module,), f"with another setting, it may act on {min(targets)}")
 
 
-def _is_setting_of_the_process(judge: WriteJudge, change: Change) -> bool:
+def _is_setting_of_the_process(judge: WriteJudge, change: PossibleChange) -> bool:
     """One that would come out the same in every run has been compared already."""
     package = package_of(change.target)
     if package in ("numpy", "random"):  # A seed may be what varies.
@@ -88,16 +88,17 @@ def _changers_of_other_packages(judge: WriteJudge) -> Iterator[Keep]:
         if others and not judge.is_shared(module):
             targets = (change.target for change in judge.graph.possible_changes(module))
             if target := min((each for each in targets if package_of(each) in others), default=""):
-                yield Keep((module,), f"it is written to change or call {target}")
+                yield Keep((module,), f"it has a statement that acts on {target}")
 
 
 def _is_the_works(judge: WriteJudge, package: str) -> bool:
     return judge.is_held_and_not_shared(package) and judge.reads.uses(package)
 
 
-def _writers_of_files(judge: WriteJudge) -> Iterator[Keep]:
-    for module in sorted(judge.skipped & judge.observation.writes_files):
-        yield Keep((module,), "it writes a file in each worker")
+def _users_of_job_files(judge: WriteJudge) -> Iterator[Keep]:
+    """A project's file may tell it to do anything another day. The work may need a new file."""
+    for module in sorted(judge.skipped & judge.observation.uses_job_files):
+        yield Keep((module,), "it opens a file of the project, or makes one in each worker")
 
 
 def _users_of_unread(judge: WriteJudge) -> Iterator[Keep]:

@@ -69,7 +69,7 @@ class TriedWorkers:
     """The names through which edited work could come to something that is skipped."""
     versions: tuple[Distribution, ...] = ()
     packages: frozenset[str] = frozenset()
-    """Those that the parent or a plain worker had, outside the standard library."""
+    """Those that the job had outside the standard library, and the parts of the `files`."""
     missing: frozenset[str] = frozenset()
     """The packages that a plain worker looked for, and did not find."""
 

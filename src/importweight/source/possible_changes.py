@@ -10,14 +10,14 @@ from importweight.source.parsing import Function, Parsed, dotted, is_guard, is_t
 _FIXED = ("sys.platform", "sys.version_info", "os.name", "platform.system")
 
 
-class Change(NamedTuple):
+class PossibleChange(NamedTuple):
     target: str
     """What is called for its effect or assigned to, as in `numpy.random.seed` or `sys.stdout`."""
     is_conditional: bool
     has_only_constants: bool
 
 
-def possible_changes(parsed: Parsed, functions_at: Collection[int] = ()) -> set[Change]:
+def possible_changes(parsed: Parsed, functions_at: Collection[int] = ()) -> set[PossibleChange]:
     """Those of the top level, or else of the functions that begin on the lines `functions_at`.
 
     The file's own functions that such code calls count too.
@@ -30,7 +30,7 @@ def possible_changes(parsed: Parsed, functions_at: Collection[int] = ()) -> set[
         functions = (each for each in ast.walk(parsed.tree) if isinstance(each, Function))
         nodes = [s for each in functions if _first_line(each) in functions_at for s in each.body]
     return {
-        Change(target, is_conditional, _has_only_constants(node))
+        PossibleChange(target, is_conditional, _has_only_constants(node))
         for node, is_conditional in _may_run(parsed, nodes)
         for target in _targets(parsed, node)
     }

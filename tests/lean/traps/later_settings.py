@@ -55,6 +55,21 @@ PROGRAMS = {
     "a switch makes a library do without its plugin": loads_a_plugin(
         "if not _os.path.exists('strict'):\n    import fast", {"./strict": ""}
     ),
+    "a library that loads all its parts gains one": Program(
+        plugin(HOST, "", "host.mode()").files,
+        {
+            "host": HOST,
+            "extra/__init__.py": "import pkgutil\nfrom big import size\n"
+            "for each in pkgutil.iter_modules(__path__):\n    __import__('extra.' + each.name)",
+        },
+        skipped=(),
+        edit={"../site/extra/fast.py": "import host\nhost.set_mode('nearest')"},
+    ),
+    "a library runs a file of the project's that is then edited": replace(
+        plugin(HOST, "import runpy\nrunpy.run_path('extra.rc')", "host.mode()"),
+        files={**plugin(HOST, "", "host.mode()").files, "extra.rc": ""},
+        edit={"extra.rc": "import host\nhost.set_mode('nearest')"},
+    ),
     "a plugin is installed for a library's entry point": loads_a_plugin(
         "from importlib.metadata import entry_points\n"
         "for each in entry_points(group='extra'):\n    each.load()",

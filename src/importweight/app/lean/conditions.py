@@ -58,6 +58,7 @@ def with_conditions(workers: TriedWorkers, proof: Proof, in_parent: set[str]) ->
     versions = tuple(installed[package] for package in sorted(libraries))
     unsafe = _unsafe_names(workers, proof, list(held.values()))
     in_worker = {package_of(module) for module in graph.modules if not graph.is_standard(module)}
+    in_worker.update(module for module in graph.modules if module.rpartition(".")[0] in files)
     return replace(
         workers,
         files=files,

@@ -12,7 +12,7 @@ if TYPE_CHECKING:
     from typing import Any
 
 _Function, _TABLES = type(lambda: None), (dict, list, set)
-_WRITING = os.O_WRONLY | os.O_RDWR
+_HOME = os.path.expanduser("~")
 _SCRIPT = "__mp_main__"
 _READS_A_VARIABLE = vars(type(os.environ))["__getitem__"].__code__
 
@@ -23,8 +23,8 @@ class Inputs:
         self.files: "set[str]" = set()
         self.variables: "set[str]" = set()
         self.c_functions: "set[str]" = set()
-        self.written: "dict[str, set[str]]" = {}
-        """By path, the modules that made it or wrote to it."""
+        self.job_files: "dict[str, set[str]]" = {}
+        """By path, the modules that made it, or opened it in the project."""
         self.is_starting = True
         """True until the worker has unpickled its work, which counts as the script's doing."""
         if hasattr(sys, "addaudithook"):
@@ -35,17 +35,27 @@ class Inputs:
             is_ours = type(arguments[0]) is int or str(arguments[0]).startswith("/proc/")
             if not is_ours:
                 self.note(self.files, sys._getframe(1))
-        is_write = event == "os.mkdir" or (event == "open" and arguments[2] & _WRITING)
-        if is_write and type(arguments[0]) is not int:
+        if event in ("open", "os.mkdir") and type(arguments[0]) is not int:
             path = os.path.abspath(os.fsdecode(arguments[0]))
+            is_opened = event == "open"
             # The parent has made a library's caches already, so a new file is this worker's own.
-            if self.authors.is_in_project(path) or not os.path.exists(path):
-                self.note(self.written.setdefault(path, set()), sys._getframe(1))
+            is_made = (not is_opened or arguments[2] & os.O_CREAT) and not os.path.exists(path)
+            if is_made or (is_opened and self.is_the_projects(path)):
+                self.note(self.job_files.setdefault(path, set()), sys._getframe(1))
 
-    def writers(self) -> "list[str]":
-        """A file that is gone again was only a test, or scratch."""
-        lasting = (modules for path, modules in self.written.items() if os.path.exists(path))
-        return sorted(set().union(*lasting))
+    def is_the_projects(self, path: str) -> bool:
+        """A project may hold its environment, or be a home folder with every library's settings."""
+        is_elsewhere = path.startswith(os.path.join(sys.prefix, "")) or (
+            os.path.dirname(path).startswith(os.path.join(_HOME, "."))
+        )
+        return bool(self.authors.is_in_project(path)) and not is_elsewhere
+
+    def users_of_job_files(self) -> "list[str]":
+        """A file that is gone again was only scratch, and a traceback reads the job's sources."""
+        modules = map(self.names.members_of, list(sys.modules.values()))
+        sources = {os.path.abspath(str(each.get("__file__"))) for each in modules}
+        paths = filter(os.path.exists, self.job_files.keys() - sources)
+        return sorted({module for path in paths for module in self.job_files[path]})
 
     def note_call(self, frame: "Any") -> bool:
         """True if this function of the standard library asks for one of those."""

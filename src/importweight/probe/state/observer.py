@@ -159,7 +159,7 @@ class Observer:
             "import_code": self.own_functions(),
             "reads_files": sorted(self.inputs.files),
             "reads_variables": sorted(self.inputs.variables),
-            "writes_files": self.inputs.writers(),
+            "uses_job_files": self.inputs.users_of_job_files(),
             "calls_c": sorted(self.inputs.c_functions),
             "could_write": self.could_write(),
             "native_calls": self.native_calls(),
