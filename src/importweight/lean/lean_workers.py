@@ -80,11 +80,12 @@ _said: "set[str]" = set()
 
 
 def _say(text: str) -> None:
-    """The work may be collecting what goes to `sys.stderr`, so this goes past that."""
-    if text not in _said and sys.__stderr__ is not None:
+    # A worker's task may be collecting what goes to `sys.stderr` for its result.
+    stream = sys.__stderr__ if this_worker else sys.stderr
+    if text not in _said and stream is not None:
         _said.add(text)
-        sys.__stderr__.write("lean_workers: " + text + "\n")
-        sys.__stderr__.flush()
+        stream.write("lean_workers: " + text + "\n")
+        stream.flush()
 
 
 def _members(module: "Any") -> "dict[str, Any]":
@@ -776,7 +777,8 @@ class _Notice:
 
     @staticmethod
     def find_spec(name: str, *_: "Any") -> None:
-        _importers[name] = _modules_being_imported()
+        if not this_worker:
+            _importers[name] = _modules_being_imported()
         family, _popen, method = name.partition(".popen_")
         if family in FAMILIES and method:
             _serve(__import__(family + ".reduction").reduction)
