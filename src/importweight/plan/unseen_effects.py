@@ -29,7 +29,6 @@ def unseen_effects(judge: WriteJudge) -> list[Keep]:
         *_users_of_unread(judge),
         *_leavers_of_code(judge),
         *_writers_by_setting(judge),
-        *_changers_of_other_packages(judge),
         *_users_of_job_files(judge),
     ]
 
@@ -76,7 +75,7 @@ def _is_setting_of_the_process(judge: WriteJudge, change: PossibleChange) -> boo
     return package in _WITH_SETTINGS and is_used
 
 
-def _changers_of_other_packages(judge: WriteJudge) -> Iterator[Keep]:
+def changers_of_other_packages(judge: WriteJudge) -> Iterator[Keep]:
     """A statement that is there to change another package counts, even if it changed nothing.
 
     Its branch may run another day, or it may undo what the job will then have set.

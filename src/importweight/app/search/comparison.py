@@ -12,7 +12,7 @@ from importweight.app.search.results import are_different
 from importweight.model.experiment import Experiment, Watch, WorkerRun
 from importweight.plan.cuts import Keep
 from importweight.plan.lost_writes import WriteJudge, describe_key
-from importweight.plan.unseen_effects import unseen_effects
+from importweight.plan.unseen_effects import changers_of_other_packages, unseen_effects
 
 Part = TypeVar("Part")
 
@@ -72,9 +72,10 @@ class Comparison:
         suspects = [key for key in judge.suspects(state) if key not in self._harmless_keys]
         late = judge.changed_by_waking(lighter.findings.woken_state)
         late = [key for key in late if key not in self._harmless_keys and key not in suspects]
+        by_form = list(changers_of_other_packages(judge))
         # Unread keys are worth a look only if the second plain worker is still to run.
         if not (suspects or late) and self._second:
-            return LostState()
+            return LostState(by_form)
 
         unread = judge.unread(state)
         watched = self._run_again(judge.watch(suspects, late, unread)).findings.watched
@@ -82,7 +83,8 @@ class Comparison:
         verdict = judge.judge(suspects, state, watched)
         self._harmless_keys.update(verdict.harmless)
         self.ways_to_lost_writes.update(judge.ways_to(verdict.harmless + unread, state, watched))
-        if keeps := verdict.keeps or list(judge.late_values(late, watched)):
+        # A change that was seen is the clearer reason, so it comes first.
+        if keeps := verdict.keeps or by_form or list(judge.late_values(late, watched)):
             return LostState(list(dict.fromkeys(keeps)))
         self._harmless_keys.update(late)
         if not verdict.unexplained:
