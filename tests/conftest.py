@@ -66,6 +66,8 @@ def pytest_collection_modifyitems(config, items):
     foreign = [item for item in items if not _runs_here(item)]
     config.hook.pytest_deselected(items=foreign)
     items[:] = [item for item in items if _runs_here(item)]
+    # The longest go first, so that a parallel run does not end with one process at work.
+    items.sort(key=lambda item: not {"frameworks_python", "allennlp_python"} & {*item.fixturenames})
 
 
 def _runs_here(item):

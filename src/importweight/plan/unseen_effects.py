@@ -3,7 +3,6 @@
 Nothing was seen to change here, so each rule goes by what the skipped code names.
 """
 
-import re
 from collections.abc import Iterator
 
 from importweight.graph.needs import package_of
@@ -15,9 +14,11 @@ from importweight.source.possible_changes import PossibleChange
 # The parts of Python that hold settings. Those of torch are native, and have their own rule.
 _WITH_SETTINGS = {module.lstrip("_") for module, _ in READERS.values()} - {"torch"} | {"builtins"}
 _USED_BY_ANY_WORK = ("builtins", "sys", "logging")
-# A worker inherits its parent's variables, folders and path, and a message changes no setting.
-_HARMLESS = re.compile(
-    r"os\.|sys\.(path|modules|exit|std\w+\.)|warnings\.warn|logging\.(getLogger|warn|info|error)"
+_HARMLESS = (
+    *("os.", "sys.path"),  # A worker inherits its parent's variables, folders and path.
+    *("sys.modules", "sys.meta_path.append"),  # Who imports such a module loads its maker first.
+    *("sys.exit", "sys.stdout.", "sys.stderr.", "warnings.warn"),  # These only say something.
+    *("logging.getLogger", "logging.warn", "logging.info", "logging.error"),
 )
 
 
@@ -69,7 +70,7 @@ def _is_setting_of_the_process(judge: WriteJudge, change: PossibleChange) -> boo
     if package in ("numpy", "random"):  # A seed may be what varies.
         may_vary = change.is_conditional or not change.has_only_constants
         return may_vary and judge.reads.uses(package)
-    if not change.is_conditional or _HARMLESS.match(change.target):
+    if not change.is_conditional or change.target.startswith(_HARMLESS):
         return False
     is_used = package in judge.observation.words or package in _USED_BY_ANY_WORK
     return package in _WITH_SETTINGS and is_used
