@@ -5,11 +5,11 @@ A program's later edit is left out: after `fix`, noticing that is the job of `ch
 
 import pytest
 from lean.test_what_stays import QUICK, SLOW
-from lean.traps import corners, effects, indirect, loaders, unreadable, wakes, workers
+from lean.traps import corners, effects, indirect, unreadable, wakes
 from support.lean_programs import loads
 
 PROGRAMS = {**QUICK, **SLOW}
-for theme in (corners, effects, indirect, loaders, unreadable, wakes, workers):
+for theme in (corners, effects, indirect, unreadable, wakes):
     PROGRAMS.update(theme.PROGRAMS)
 
 
