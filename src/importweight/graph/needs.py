@@ -97,11 +97,14 @@ class NeedGraph:
     def possible_changes(self, module: str) -> set[PossibleChange]:
         """Those of its top level, and of the user's functions that ran as it was imported."""
         if module not in self._possible:
-            code: list[tuple[str, list[int]]] = [(module, [])]
-            code += [(e.module, [e.line]) for e in self.observation.import_code.get(module, ())]
-            files = ((self._parsed(name), lines) for name, lines in code)
-            found = (possible_changes(parsed, lines) for parsed, lines in files if parsed)
-            self._possible[module] = set().union(*found)
+            functions: dict[str, set[int]] = defaultdict(set)
+            for each in self.observation.import_code.get(module, ()):
+                functions[each.module].add(each.line)
+            found: set[PossibleChange] = set()
+            for name, lines in [(module, ()), *functions.items()]:
+                if parsed := self._parsed(name):
+                    found |= possible_changes(parsed, lines)
+            self._possible[module] = found
         return self._possible[module]
 
     def source(self, module: str) -> bytes:

@@ -316,10 +316,10 @@ class WorkerGroup:
 
         A variable, a file or a new install may have made it load a plugin, or do without one.
         """
-        for (holder, module, _), behind in self.loads().items():
-            if (
-                holder in sys.modules or holder in _importers
-            ):  # Its import may have failed.
+        loads = self.loads()
+        for (holder, module, _), behind in loads.items():
+            # A holder that was looked for and is not there has failed to load.
+            if holder in sys.modules or holder in _importers:
                 for name in (module, *behind):
                     if name not in sys.modules:
                         return name + " is no longer imported"
@@ -327,7 +327,7 @@ class WorkerGroup:
             if _is_installed(package):
                 return package + " can now be imported"
         skipped = self.tried.get("unloaded", "").split()
-        skipped += [module for _, module, _ in self.loads()]
+        skipped += [module for _, module, _ in loads]
         known = self.tried.get("packages", "").split()
         # The parts of an installed library change only with its version. Any other may gain one.
         watched = {row.split()[0] for row in rows(self.tried.get("files", ""))}

@@ -4,7 +4,7 @@ import ast
 import codecs
 from itertools import takewhile
 
-from importweight.source.parsing import parse
+from importweight.source.parsing import first_line, parse
 
 # The script must still run where the file cannot be found: as a copy in a run's folder, imported
 # from elsewhere, or with -m. It is one line, so that deleting it leaves a whole file.
@@ -33,11 +33,7 @@ def with_import(script: bytes, package: str | None) -> bytes:
     if before:
         at, text = before[-1].end_lineno or 0, f"\n{line}\n"
     else:  # Below a byte order mark, a shebang or an encoding.
-        first = tree.body[0]
-        at, text = (
-            min(n.lineno for n in [first, *getattr(first, "decorator_list", [])]) - 1,
-            f"{line}\n\n",
-        )
+        at, text = first_line(tree.body[0]) - 1, f"{line}\n\n"
     mark = codecs.BOM_UTF8 if at == 0 and script.startswith(codecs.BOM_UTF8) else b""
     head, tail = b"".join(lines[:at]), b"".join(lines[at:]).removeprefix(mark)
     return mark + head + text.encode().replace(b"\n", ending) + tail

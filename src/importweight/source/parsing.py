@@ -143,6 +143,11 @@ def dotted(node: ast.AST) -> str:
     return ".".join([node.id, *reversed(parts)]) if isinstance(node, ast.Name) else ""
 
 
+def first_line(statement: ast.stmt) -> int:
+    """A definition begins with its decorators."""
+    return min(each.lineno for each in [statement, *getattr(statement, "decorator_list", [])])
+
+
 def base_name(base: ast.expr) -> str:
     """The `a.B` of a base class `a.B` or `a.B[int]`."""
     return dotted(base.value if isinstance(base, ast.Subscript) else base)

@@ -4,7 +4,14 @@ import ast
 from collections.abc import Collection, Iterator
 from typing import NamedTuple
 
-from importweight.source.parsing import Function, Parsed, dotted, is_guard, is_type_checking
+from importweight.source.parsing import (
+    Function,
+    Parsed,
+    dotted,
+    first_line,
+    is_guard,
+    is_type_checking,
+)
 
 # The tests of these come out the same in every run on one machine.
 _FIXED = ("sys.platform", "sys.version_info", "os.name", "platform.system")
@@ -28,7 +35,7 @@ def possible_changes(parsed: Parsed, functions_at: Collection[int] = ()) -> set[
         return set()
     if functions_at:
         functions = (each for each in ast.walk(parsed.tree) if isinstance(each, Function))
-        nodes = [s for each in functions if _first_line(each) in functions_at for s in each.body]
+        nodes = [s for each in functions if first_line(each) in functions_at for s in each.body]
     return {
         PossibleChange(target, is_conditional, _has_only_constants(node))
         for node, is_conditional in _may_run(parsed, nodes)
@@ -43,10 +50,6 @@ def changed_packages(parsed: Parsed) -> set[str]:
         return {target.partition(".")[0] for node in nodes for target in _targets(parsed, node)}
     except SyntaxError:
         return set()
-
-
-def _first_line(function: Function) -> int:
-    return min(each.lineno for each in [function, *function.decorator_list])
 
 
 def _may_run(parsed: Parsed, block: list[ast.stmt]) -> Iterator[tuple[ast.AST, bool]]:

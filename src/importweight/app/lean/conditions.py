@@ -12,7 +12,7 @@ from importweight.lean.lean_workers import SHAPE, TOP_LEVEL, outline
 from importweight.model.experiment import Global, OwnCode
 from importweight.model.trace import SCRIPT
 from importweight.rewrite.lean_choices import TriedWorkers, WatchedFile
-from importweight.source.parsing import Function, parse, statements
+from importweight.source.parsing import Function, first_line, parse, statements
 
 # Code that gains one of these can come to any name.
 _BY_TEXT = ("eval", "exec", "globals", "vars", "modules", "__subclasses__")
@@ -115,7 +115,7 @@ def _functions_at(data: bytes, lines: set[int]) -> set[str]:
                 pending.append((f"{classes}{node.name}.", node.body))
                 nested.update(map(id, statements(node.body)))
             elif isinstance(node, Function):
-                first = min(each.lineno for each in [node, *node.decorator_list])
+                first = first_line(node)
                 if any(first <= line <= (node.end_lineno or first) for line in lines):
                     found.add(classes + node.name)
     return found
