@@ -265,7 +265,7 @@ def test_nothing_is_written_for_a_small_saving(job):
     project = job(result="big.size()", trainer="def fit(results):\n    print(list(results))\n")
     result = project.run("lean", "--write", *JOB)
     assert "nothing was written" in result.flat
-    assert "big: the work uses it (data.py:8)" in result.flat
+    assert "big: the work may use it (data.py:8)" in result.flat
     assert "nothing more can be saved" in result.flat
     assert not (project.root / "lean_workers.py").exists()
 

@@ -38,6 +38,12 @@ TRAINER = """
 """
 
 
+# Through this library, work comes to a module in a way that no rule foresees, and so wakes.
+FINDER = (
+    "import importlib\ndef find(backwards):\n    return importlib.import_module(backwards[::-1])\n"
+)
+
+
 def library(name, mib=20, more=""):
     """The source of a library that holds `mib` MiB."""
     return (
@@ -53,9 +59,9 @@ def loads(result, name):
 
 
 def install(project, monkeypatch, **libraries):
-    """Always `charts` and `big`. A key with a slash is a path."""
+    """Always `charts`, `big` and `finder`. A key with a slash is a path."""
     site = Project(project.root.parent / "site")
-    files = {"charts": library("charts"), "big": library("big", 40), **libraries}
+    files = {"charts": library("charts"), "big": library("big", 40), "finder": FINDER, **libraries}
     site.write({name if "." in name else f"{name}.py": text for name, text in files.items()})
     monkeypatch.setenv("PYTHONPATH", str(site.root), prepend=os.pathsep)
     return site

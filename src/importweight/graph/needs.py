@@ -9,12 +9,19 @@ Any other module needs all that it imports.
 """
 
 from collections import defaultdict
-from collections.abc import Iterable, Iterator
+from collections.abc import Collection, Iterable, Iterator
 from dataclasses import dataclass, field
 from pathlib import Path
 
 from importweight.model.cost import Cost
-from importweight.model.experiment import Global, ImportKey, ImportUse, Observation, WorkUse
+from importweight.model.experiment import (
+    Global,
+    ImportKey,
+    ImportUse,
+    Observation,
+    OwnCode,
+    WorkUse,
+)
 from importweight.model.trace import SCRIPT, Edge, Module, Trace
 from importweight.source.import_sites import (
     Effect,
@@ -97,15 +104,24 @@ class NeedGraph:
     def possible_changes(self, module: str) -> set[PossibleChange]:
         """Those of its top level, and of the user's functions that ran as it was imported."""
         if module not in self._possible:
-            functions: dict[str, set[int]] = defaultdict(set)
-            for each in self.observation.import_code.get(module, ()):
-                functions[each.module].add(each.line)
-            found: set[PossibleChange] = set()
-            for name, lines in [(module, ()), *functions.items()]:
-                if parsed := self._parsed(name):
-                    found |= possible_changes(parsed, lines)
-            self._possible[module] = found
+            parsed = self._parsed(module)
+            found = possible_changes(parsed) if parsed else set()
+            called = self.observation.import_code.get(module, ())
+            self._possible[module] = found | self._changes_in(called)
         return self._possible[module]
+
+    def changes_by_the_job(self, skipped: Collection[str]) -> set[PossibleChange]:
+        """Those of the user's code in a worker that lacks the `skipped` modules."""
+        held = [module for module in self.modules if self.is_own(module) and module not in skipped]
+        in_work = self._changes_in(self.observation.work_code)
+        return in_work.union(*map(self.possible_changes, held))
+
+    def _changes_in(self, functions: Iterable[OwnCode]) -> set[PossibleChange]:
+        found: set[PossibleChange] = set()
+        for module, lines in lines_by_module(functions).items():
+            if parsed := self._parsed(module):
+                found |= possible_changes(parsed, lines)
+        return found
 
     def source(self, module: str) -> bytes:
         parsed = self._parsed(module)
@@ -226,6 +242,13 @@ def _owners_of_lines(
         for line in set(waiting.lines) - on_import_lines:
             owners[line] = [Global(module, waiting.name)]
     return owners
+
+
+def lines_by_module(functions: Iterable[OwnCode]) -> dict[str, set[int]]:
+    lines = defaultdict(set)
+    for each in functions:
+        lines[each.module].add(each.line)
+    return lines
 
 
 def package_of(module: str) -> str:

@@ -89,6 +89,10 @@ class Observation(Struct, frozen=True):
     """Those that asked for an environment variable."""
     calls_c: set[str] = set()
     """Those that took a function from a C library, through ctypes."""
+    sets_in_c: set[str] = set()
+    """Those that called such a function of the system's for its effect."""
+    draws: set[str] = set()
+    """Those that drew, or with another setting could, from a generator that the user has seeded."""
     could_write: dict[str, set[str]] = {}
     """For each module that a setting can reach, the keys that its body could change."""
     uses_job_files: set[str] = set()

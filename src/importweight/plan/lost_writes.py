@@ -144,7 +144,7 @@ class WriteJudge:
             asks_by_text = not self.observation.own_words.isdisjoint(("environ", "getenv"))
             return name[1:] in self.observation.words or asks_by_text
         if key.startswith(_LOGGER):  # One that the work holds is compared where it is held.
-            return self._is_asked_for(name[1:]) or self._is_of_held_code(name[1:])
+            return self._is_asked_for(name[1:]) or self._may_serve_the_work(name[1:])
         if key.startswith(_LABEL):
             return name[1:] in self.observation.words
         if key.startswith(_PATCH):
@@ -168,11 +168,10 @@ class WriteJudge:
         top, words = package_of(logger), self.observation.own_words
         return "getLogger" in words and (top in words or self.graph.is_own(top))
 
-    def _is_of_held_code(self, logger: str) -> bool:
-        """That code may ask for it by a name that it works out, or in a part that it loads late."""
+    def _may_serve_the_work(self, logger: str) -> bool:
+        """Held code may work out its name, or load its library late."""
         package = package_of(logger)
-        is_held = package in self.graph.modules and self.is_held_and_not_shared(package)
-        return is_held and logger not in self.skipped
+        return self.skipped.isdisjoint((logger, package)) and package not in _SHARED_BY_ALL
 
     def is_held_and_not_shared(self, module: str) -> bool:
         """The lean worker has it, and it is none of the libraries that everyone uses."""

@@ -20,6 +20,7 @@ _HARMLESS = (
     *("sys.exit", "sys.stdout.", "sys.stderr.", "warnings.warn"),  # These only say something.
     *("logging.getLogger", "logging.warn", "logging.info", "logging.error"),
 )
+_PUT_BACK_AFTER_WAKING = ("random.", "numpy.random.", "warnings.")
 
 
 def unseen_effects(judge: WriteJudge) -> list[Keep]:
@@ -31,12 +32,16 @@ def unseen_effects(judge: WriteJudge) -> list[Keep]:
         *_leavers_of_code(judge),
         *_writers_by_setting(judge),
         *_users_of_job_files(judge),
+        *_drawers(judge),
+        *_setters_of_the_jobs_settings(judge),
     ]
 
 
 def _callers_of_c(judge: WriteJudge) -> Iterator[Keep]:
     """Through ctypes, the work may come to anything that another module has set in C."""
-    callers = judge.skipped & judge.observation.calls_c if judge.reads.uses("ctypes") else set()
+    callers = judge.skipped & judge.observation.sets_in_c
+    if judge.reads.uses("ctypes"):
+        callers |= judge.skipped & judge.observation.calls_c
     if "ctypes" in judge.observation.own_words:  # It may also read a variable of C's.
         callers |= {each for each in judge.skipped if "ctypes" in judge.graph.imported_by(each)}
     for module in sorted(callers):
@@ -74,6 +79,30 @@ def _is_setting_of_the_process(judge: WriteJudge, change: PossibleChange) -> boo
         return False
     is_used = package in judge.observation.words or package in _USED_BY_ANY_WORK
     return package in _WITH_SETTINGS and is_used
+
+
+def _setters_of_the_jobs_settings(judge: WriteJudge) -> Iterator[Keep]:
+    """Setting the default changes nothing now. Made late, it would undo what the job has set."""
+    graph = judge.graph
+    settings = {
+        each.target
+        for each in graph.changes_by_the_job(judge.skipped)
+        if package_of(each.target) in _WITH_SETTINGS
+        if not each.target.startswith((*_HARMLESS, *_PUT_BACK_AFTER_WAKING))
+    }
+    for target in sorted(settings):
+        name = target.rpartition(".")[2].encode()
+        for module in sorted(judge.skipped):
+            if package_of(target) not in map(package_of, graph.imported_by(module)):
+                continue
+            changes = graph.possible_changes(module) if name in graph.source(module) else ()
+            if any(each.target == target for each in changes):
+                yield Keep((module,), f"it uses {target}, as your own code does")
+
+
+def _drawers(judge: WriteJudge) -> Iterator[Keep]:
+    for module in sorted(judge.skipped & judge.observation.draws):
+        yield Keep((module,), "it can draw from a generator that your code has seeded")
 
 
 def changers_of_other_packages(judge: WriteJudge) -> Iterator[Keep]:

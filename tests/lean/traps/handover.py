@@ -143,6 +143,7 @@ PROGRAMS = {
             steps="from big import Base\n",
             **{"step.txt": "math:sqrt"},
         ),
+        skipped=(),
         edit={"step.txt": "steps:Base"},
     ),
     "a setting later makes a skipped library register itself": Program(
@@ -254,7 +255,7 @@ PROGRAMS = {
     "a rare sample imports a host that a skipped library has filled": Program(
         work(
             DRAW.format("extra")
-            + "import importlib\ndef rare(n):\n    return importlib.import_module('ho' + 'st'[:n]).READERS"
+            + "import finder\ndef rare(n):\n    return finder.find('tsoh').READERS"
         ),
         {"host": "READERS = []", **heavy("extra", "import host\nhost.READERS.append('tiff')")},
         skipped=(),

@@ -292,6 +292,13 @@ PROGRAMS = {
         """,
         "logging.getLevelName(5), hasattr(logging.getLogger('data'), 'trace')",
     ),
+    "a library silences the logger of one that a rare sample loads": Program(
+        standard("finder", "", "finder.find('ffit').is_quiet()").files,
+        {
+            "tiff": "import logging\ndef is_quiet():\n    return logging.getLogger(__name__).level",
+            **heavy("extra", "import logging\nlogging.getLogger('tiff').setLevel(40)"),
+        },
+    ),
     "a library silences the logger of another": plugin(
         """
         import logging, sys

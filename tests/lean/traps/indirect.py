@@ -134,12 +134,12 @@ PROGRAMS = {
     "a worker wakes while its output is redirected": Program(
         {
             **work("""
-                import contextlib, importlib, io, report
+                import contextlib, finder, io, report
                 def plot():
                     return report.draw()
                 def rare(n):
                     with contextlib.redirect_stdout(io.StringIO()):
-                        return importlib.import_module("troper"[::-1]).tell()
+                        return finder.find("troper").tell()
             """),
             "report": """
                 import sys, big
@@ -153,23 +153,23 @@ PROGRAMS = {
     ),
     "a library takes a setting as it loads, which the script then changes": Program(
         work("""
-            import importlib, host, extra
+            import finder, host, extra
             host.LEVEL = 2
             def plot():
                 return extra.size()
             def rare(n):
-                return importlib.import_module("artxe"[::-1]).LEVEL
+                return finder.find("artxe").LEVEL
         """),
         {"host": "LEVEL = 1", **heavy("extra", "import host\nLEVEL = host.LEVEL")},
         skipped=(),
     ),
     "a worker wakes in a folder that is gone": Program(
         work("""
-            import importlib, os, tempfile
+            import finder, os, tempfile
             def rare(n):
                 with tempfile.TemporaryDirectory() as folder:
                     os.chdir(folder)
-                return importlib.import_module("strahc"[::-1]).size()
+                return finder.find("strahc").size()
         """),
         skipped=(),
     ),

@@ -88,6 +88,17 @@ PROGRAMS = {
         "class Report:\n    before = host.set_mode(config.MODE)",
         {"mode.txt": "cubic"},
     ),
+    "a file draws as many numbers as a constant says, which is then edited": Program(
+        work(
+            "import config, model, random\ndef plot():\n    return model.draw()\n"
+            "def rare(n):\n    return random.random()",
+            config="import random\nANCHORS = 0\nrandom.seed(0)",
+            model="import big, config, random\nANCHORS = random.sample(range(99), config.ANCHORS)\n"
+            "def draw():\n    return big.size()",
+        ),
+        skipped=("charts", "big"),
+        edit={"config": "import random\nANCHORS = 3\nrandom.seed(0)"},
+    ),
     "a switch makes a library set numpy's errors": switched_on(
         standard("numpy", f"import numpy\n{SWITCH}numpy.seterr(all='raise')", "numpy.geterr()")
     ),

@@ -1,6 +1,8 @@
 """A library leaves code that Python calls later, or changes a plain setting of Python's."""
 
 from lean.traps.effects import plugin, standard
+from lean.traps.parts import heavy, script
+from support.lean_programs import Program
 
 _HOST = """
 import time
@@ -38,6 +40,24 @@ PROGRAMS = {
         _HOST,
         _SWITCH + "threading.Thread(target=serve, daemon=True).start()",
         "host.wait_for_switch()",
+    ),
+    "a library writes a file as each worker ends": Program(
+        {
+            **standard("os", "", "n").files,
+            "train": script("""
+                open("ended.txt", "w").close()
+                with spawn.Pool(1) as pool:
+                    trainer.fit(pool.imap(data.load, range(6)))
+                    pool.close()
+                    pool.join()
+                print(open("ended.txt").read())
+            """),
+        },
+        heavy(
+            "extra",
+            "def note():\n    open('ended.txt', 'a').write('ended')\n"
+            "import atexit\natexit.register(note)",
+        ),
     ),
     "a library shortens tracebacks": standard(
         "traceback", "import sys\nsys.tracebacklimit = 0", "bool(traceback.extract_stack())"

@@ -224,7 +224,7 @@ PROGRAMS = {
     ),
     "the initializer changes a device that a library copied at import": Program(
         work(
-            "import os\nimport host\ndef start():\n    host.DEVICE = 'gpu'\ndef rare(n):\n    import importlib\n    return importlib.import_module(''.join(['pl', 'ug'])).DEVICE\n",
+            "import os\nimport host\ndef start():\n    host.DEVICE = 'gpu'\ndef rare(n):\n    import finder\n    return finder.find('gulp').DEVICE\n",
             trainer=trainer("plug"),
             train=script(
                 "with spawn.Pool(1, data.start) as pool:\n    trainer.fit(pool.imap(data.load, range(6)))\n"

@@ -1,6 +1,8 @@
 """A library changes a setting that native code holds, where no comparison can read it."""
 
 from lean.traps.effects import plugin, standard
+from lean.traps.parts import work
+from support.lean_programs import Program, library
 
 _GAMMA = "[str(each) for each in attempt(lambda: scipy.special.gammaln(0))]"
 _ATTEMPT = """scipy.special
@@ -10,12 +12,47 @@ def attempt(call):
     except Exception as error:
         yield type(error).__name__"""
 
-PROGRAMS = {
-    "a library assigns to a setting of torch's": standard(
-        "torch",
-        "import torch\ntorch.backends.mkldnn.enabled = False",
-        "torch.backends.mkldnn.enabled",
+# By library, what it does and how the work notices. They share one job, since torch loads slowly.
+_TORCH_SETTINGS = {
+    "assigner": ("torch.backends.mkldnn.enabled = False", "torch.backends.mkldnn.enabled"),
+    "allower": (
+        "torch.serialization.add_safe_globals([argparse.Namespace])",
+        "again(argparse.Namespace(rate=n)).rate",
     ),
+    "caster": (
+        "torch.set_autocast_enabled('cpu', True)",
+        "str((torch.eye(2).float() @ torch.eye(2).float()).dtype)",
+    ),
+    "caller": (
+        "def set_up():\n    torch.set_float32_matmul_precision('medium')\nset_up()",
+        "torch.get_float32_matmul_precision()",
+    ),
+    "widener": ("torch.set_default_dtype(torch.float64)", "str(torch.ones(1).dtype)"),
+    "freezer": (
+        "torch.set_grad_enabled(False)",
+        "(torch.ones(1, requires_grad=True) * n).requires_grad",
+    ),
+}
+
+
+def _set_by_libraries(settings):
+    names = ", ".join(settings)
+    source = f"""
+        import argparse, io, torch, {names}
+        def plot():
+            return {names}
+        def again(value):
+            file = io.BytesIO()
+            torch.save(value, file)
+            return torch.load(io.BytesIO(file.getvalue()))
+        def rare(n):
+            return {", ".join(reading for _, reading in settings.values())}
+    """
+    effects = {name: "import argparse, torch\n" + effect for name, (effect, _) in settings.items()}
+    return Program(work(source), {name: library(name, 20, each) for name, each in effects.items()})
+
+
+PROGRAMS = {
     "a library seeds the C library that another draws from": plugin(
         "import ctypes\nLIBC = ctypes.CDLL(None)\ndef draw():\n    return LIBC.rand()",
         "import ctypes\nctypes.CDLL(None).srand(42)",
@@ -27,20 +64,11 @@ PROGRAMS = {
     "a library keeps the old value of a native setting that it changes": standard(
         _ATTEMPT, "from scipy.special import seterr\nBEFORE = seterr(all='raise')", _GAMMA
     ),
-    "a library lets torch load another class": standard(
-        "argparse, io, torch\ndef again(value):\n    file = io.BytesIO()\n    torch.save(value, file)\n"
-        "    return torch.load(io.BytesIO(file.getvalue()))",
-        "import argparse, torch\ntorch.serialization.add_safe_globals([argparse.Namespace])",
-        "again(argparse.Namespace(rate=n)).rate",
+    "a library sets a variable of the C library's, which native code reads": standard(
+        "time",
+        "import ctypes\nLIBC = ctypes.CDLL(None)\nLIBC.setenv.restype = int\n"
+        "LIBC.setenv(b'TZ', b'JST-9', 1)",
+        "time.tzset(), time.tzname",
     ),
-    "a library turns on torch's autocast": standard(
-        "torch",
-        "import torch\ntorch.set_autocast_enabled('cpu', True)",
-        "str((torch.ones(2, 2) @ torch.ones(2, 2)).dtype)",
-    ),
-    "a library changes a native setting through a function of torch's": standard(
-        "torch",
-        "import torch\ndef set_up():\n    torch.set_float32_matmul_precision('medium')\nset_up()",
-        "torch.get_float32_matmul_precision()",
-    ),
+    "each of several libraries changes a setting of torch's": _set_by_libraries(_TORCH_SETTINGS),
 }

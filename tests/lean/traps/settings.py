@@ -79,14 +79,6 @@ PROGRAMS = {
         "import pathlib\npathlib.Path.parts_count = lambda self: len(self.parts)",
         "pathlib.Path('a/b').parts_count()",
     ),
-    "a library sets the default type of torch": standard(
-        "torch", "import torch\ntorch.set_default_dtype(torch.float64)", "torch.ones(1).dtype"
-    ),
-    "a library turns torch's gradients off": standard(
-        "torch",
-        "import torch\ntorch.set_grad_enabled(False)",
-        "(torch.ones(1, requires_grad=True) * n).requires_grad",
-    ),
     "a library adds a member to another's enum": plugin(
         "import enum\nclass Mode(enum.Enum):\n    RGB = 1",
         "import host\nhost.Mode._value2member_map_[2] = host.Mode._value2member_map_[4] = host.Mode.RGB",

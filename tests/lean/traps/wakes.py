@@ -1,5 +1,8 @@
 """Names that are reached in roundabout ways, wakes that come late, and edits after the trial."""
 
+from dataclasses import replace
+
+from lean.traps.effects import plugin
 from lean.traps.parts import heavy, work
 from support.lean_programs import Program
 
@@ -13,11 +16,12 @@ def edited(head, before, after, libraries=None, **files):
     return Program({**source(before), **files}, libraries or {}, skipped=(), edit=source(after))
 
 
-def woken(source, rare):
+def woken(source, rare, before="", after=""):
     """`rare` comes to the library `late` by a name that no code spells out."""
-    head = "import importlib, signal, late\nfrom concurrent.futures import ThreadPoolExecutor\n"
+    head = f"import finder, signal\n{before}\nimport late\n{after}\n"
+    head += "from concurrent.futures import ThreadPoolExecutor\n"
     head += "def plot():\n    return late.size()\n"
-    head += "def size():\n    return importlib.import_module('etal'[::-1]).size()\n"
+    head += "def size():\n    return finder.find('etal').size()\n"
     return Program(work(f"{head}def rare(n):\n    {rare}\n"), heavy("late", source), skipped=())
 
 
@@ -28,6 +32,54 @@ PROGRAMS = {
     ),
     "a task with an alarm wakes the worker": woken(
         "import time\ntime.sleep(1.2)", "return signal.alarm(1), size(), signal.alarm(0)"
+    ),
+    "a late import would draw from a generator with another seed": woken(
+        "import random\nPROJECTION = random.random()",
+        "return finder.find('etal').PROJECTION",
+        before="import random\nrandom.seed(1)",
+        after="random.seed(2)",
+    ),
+    "a late import would set a limit back to its default": woken(
+        "import csv\ncsv.field_size_limit(131072)",
+        "return size(), csv.field_size_limit()",
+        after="import csv\ncsv.field_size_limit(10**8)",
+    ),
+    "the work lists the classes of a module that it imports by name": Program(
+        work(
+            """
+            import importlib, steps
+            def rare(n):
+                held = vars(importlib.import_module("steps"))
+                return [name for name, each in held.items() if type(each) is type]
+            """,
+            steps="from big import Base\n",
+        )
+    ),
+    "the work lists what can be called in a function's module": Program(
+        work(
+            """
+            import inspect
+            from steps import crop
+            def rare(n):
+                return [name for name, each in vars(inspect.getmodule(crop)).items() if callable(each)]
+            """,
+            steps="import big\ndef crop():\n    pass\n",
+        ),
+        skipped=(),
+    ),
+    "the work counts the objects of a class": replace(
+        plugin(
+            "class Shape:\n    pass",
+            "import host\nDEFAULT = host.Shape()",
+            "sum(type(each) is host.Shape for each in gc.get_objects())",
+            "gc, host",
+        ),
+        skipped=(),
+    ),
+    "a library is first to ask a cached function, with an equal key": plugin(
+        "import functools\n@functools.lru_cache(None)\ndef show(a, b):\n    return repr((a, b))",
+        "import host\nWIDTH = host.show(1.0, 2.0)",
+        "host.show(1, 2)",
     ),
     "a library tests sys.modules for a name from the data": Program(
         work("import big, host\ndef rare(n):\n    return host.has('gib'[::-1])"),

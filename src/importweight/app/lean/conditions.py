@@ -2,14 +2,13 @@
 
 import ast
 import sys
-from collections import defaultdict
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from dataclasses import dataclass, replace
 
 from importweight.app.search.search import Proof
-from importweight.graph.needs import NeedGraph, package_of
+from importweight.graph.needs import NeedGraph, lines_by_module, package_of
 from importweight.lean.lean_workers import SHAPE, TOP_LEVEL, outline
-from importweight.model.experiment import Global, OwnCode
+from importweight.model.experiment import Global
 from importweight.model.trace import SCRIPT
 from importweight.rewrite.lean_choices import TriedWorkers, WatchedFile
 from importweight.source.parsing import Function, first_line, parse, statements
@@ -39,7 +38,7 @@ def with_conditions(workers: TriedWorkers, proof: Proof, in_parent: set[str]) ->
     libraries = {package_of(m) for m in involved if not graph.is_own(m)}.intersection(installed)
     by_text = [m for m in involved if graph.is_own(m) or package_of(m) not in libraries]
     # What a skipped module calls as it loads is as good as its own top level.
-    called = _by_module(
+    called = lines_by_module(
         each
         for module in workers.unloaded
         for each in graph.observation.import_code.get(module, ())
@@ -75,19 +74,12 @@ def _missing(graph: NeedGraph) -> frozenset[str]:
     return frozenset(packages - graph.modules.keys() - sys.stdlib_module_names)
 
 
-def _by_module(functions: Iterable[OwnCode]) -> dict[str, set[int]]:
-    lines = defaultdict(set)
-    for each in functions:
-        lines[each.module].add(each.line)
-    return lines
-
-
 def _held_files(graph: NeedGraph, unloaded: frozenset[str]) -> Iterator[tuple[str, _HeldFile]]:
     observation = graph.observation
     at_import = (
         e for m, code in observation.import_code.items() if m not in unloaded for e in code
     )
-    run = _by_module([*observation.work_code, *at_import])
+    run = lines_by_module([*observation.work_code, *at_import])
     for module in graph.modules:
         if graph.is_own(module) and graph.path(module) and module not in unloaded:
             data = graph.source(module)

@@ -160,7 +160,7 @@ class Explainer:
             return RemainingPart(name, cost, file, line, cause.reason, remedy)
         if isinstance(cause, WorkUse) and cause.file:
             file = self.project.relative(cause.file) or cause.file
-            return RemainingPart(name, cost, file, cause.line, "the work uses it")
+            return RemainingPart(name, cost, file, cause.line, "the work may use it")
         if isinstance(cause, WorkUse) and cause.sent:
             role, _, sent = cause.sent.partition("=")
             return self.hand_overs.part(name, cost, role, sent)

@@ -23,6 +23,8 @@ class Inputs:
         self.files: "set[str]" = set()
         self.variables: "set[str]" = set()
         self.c_functions: "set[str]" = set()
+        self.system_functions: "set[str]" = set()
+        """The names of those C functions that are not from a library with a path of its own."""
         self.job_files: "dict[str, set[str]]" = {}
         """By path, the modules that made it, or opened it in the project."""
         self.is_starting = True
@@ -61,6 +63,9 @@ class Inputs:
         """True if this function of the standard library asks for one of those."""
         if frame.f_code.co_name == "__getitem__" and frame.f_globals.get("__name__") == "ctypes":
             self.note(self.c_functions, frame)
+            library, name = [frame.f_locals[each] for each in frame.f_code.co_varnames[:2]]
+            if not os.path.dirname(str(vars(library).get("_name"))):
+                self.system_functions.add(name)
             return True
         if frame.f_code is _READS_A_VARIABLE:
             self.note(self.variables, frame)
@@ -80,7 +85,7 @@ class Inputs:
         if importing or self.is_starting:
             askers.add(importing or _SCRIPT)
 
-    def could_write(self, code: "Any", scope: "dict[str, Any]") -> "list[str]":
+    def could_write(self, code: "Any", scope: "dict[str, Any]", uses: "list[Any]") -> "list[str]":
         """The keys that a module's body could change on any branch, itself or by a call.
 
         A library's function may only read the tables that it names, so its own are trusted.
@@ -89,9 +94,9 @@ class Inputs:
         is_library = self.authors.of(scope) == names.LIBRARY
         trusted = _package_of(scope["__name__"]) if is_library else ""
         assigned = {name for step, name, _ in names.steps_of(code) if step == "STORE_ATTR"}
-        uses = list(names.exact_uses(code, scope, self.authors))
         for text in names.texts_in(code) if "modules" in code.co_names else ():
-            uses += names.loose_uses(code.co_names, names.members_of(sys.modules.get(text)))
+            looked_up = names.members_of(sys.modules.get(text))
+            uses = [*uses, *names.loose_uses(code.co_names, looked_up)]
         for use in uses:
             value, key = use.members.get(use.name), f"{use.members.get('__name__')}:{use.name}"
             if use.name in assigned:

@@ -196,19 +196,37 @@ def may_read_any_entry(code: "Any", table: str) -> bool:
     return False
 
 
-def _lines_that_drop_an_answer(steps: "list[tuple[str, Any, int]]") -> "set[int]":
-    """Not one like `numpy.array(x).sort()`, which goes on to use its first answer."""
+def works_out_a_name(code: "Any", functions: "tuple[str, ...]") -> bool:
+    """True if it calls one of the `functions` with more than a plain text."""
+    steps = [] if set(functions).isdisjoint(code.co_names) else steps_of(code)
+    for at, (operation, name, _) in enumerate(steps):
+        if operation in (*_LOADS, *_ATTRIBUTES) and name in functions:
+            following = [step[0] for step in steps[at + 1 : at + 3]]
+            if not (following[0] == "LOAD_CONST" and "CALL" in following[-1]):
+                return True
+    return False
+
+
+def drops_answer(code: "Any", functions: "set[str]") -> bool:
+    """True if it names one of the `functions` on a line that throws a call's answer away."""
+    steps = [] if functions.isdisjoint(code.co_names) else steps_of(code)
+    dropping = _lines_where_a_call_leads_to(steps, "POP_TOP")
+    named = (name for _, name, line in steps if line in dropping and type(name) is str)
+    return not functions.isdisjoint(named)
+
+
+def _lines_where_a_call_leads_to(steps: "list[tuple[str, Any, int]]", *then: str) -> "set[int]":
     pairs = zip(steps, steps[1:])  # noqa: B905, RUF007
-    after_calls = [(then[0], call[2]) for call, then in pairs if call[0].startswith("CALL")]
-    dropping = {line for step, line in after_calls if step == "POP_TOP"}
-    return dropping - {line for step, line in after_calls if step in _ATTRIBUTES}
+    return {call[2] for call, step in pairs if call[0].startswith("CALL") and step[0] in then}
 
 
 def exact_uses(code: "Any", scope: "dict[str, Any]", authors: Authors) -> "Iterator[NameUse]":
     """Slower, but it knows lines, dotted names, and modules that are used as values."""
     steps: "list[tuple[str, Any, int]]" = [*steps_of(code), ("", None, 0)]
     conditions = {line for operation, _, line in steps if "JUMP" in operation}
-    dropping = _lines_that_drop_an_answer(steps)
+    dropping = _lines_where_a_call_leads_to(steps, "POP_TOP")
+    # A line like `numpy.array(x).sort()` goes on to use its first answer.
+    dropping -= _lines_where_a_call_leads_to(steps, *_ATTRIBUTES)
     for at, (operation, root, line) in enumerate(steps):
         if operation not in _LOADS:
             continue

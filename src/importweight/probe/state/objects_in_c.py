@@ -31,12 +31,10 @@ def is_cache(value: "Any") -> bool:
     return type(value).__name__ == "_lru_cache_wrapper"
 
 
-def unreadable(value: "Any", kind: "Any", is_own: bool) -> "list[Any]":
+def unreadable(value: "Any", kind: "Any") -> "list[Any]":
     """The objects in it, or itself, that can change without a change in its `contents`."""
-    if is_cache(value):
-        # A library's function is trusted to give the same answer whoever asks first.
-        is_trusted = not (is_own or _reads_a_setting(value.__wrapped__))
-        return _changeable_answers(value) if is_trusted else [value]
+    if is_cache(value):  # Whoever asks first decides the answer, even if only as 1 or as 1.0.
+        return [*_changeable_answers(value), value]
     is_named = any("__name__" in _attributes_of(each) for each in kind.__mro__)
     is_code = (callable(value) and is_named) or hasattr(kind, "__get__")
     is_our_output = value is sys.stdout or value is sys.stderr
@@ -95,16 +93,6 @@ def _position(value: "Any", kind: "Any") -> "list[Any]":
     if kind.__module__ == "_queue":
         return [value.qsize()]
     return [repr(value)] if kind.__module__ == "decimal" else []
-
-
-def _reads_a_setting(function: "Any") -> bool:
-    """True if it names what may change between calls: a plain global, a variable or the folder."""
-    if type(function) is not _Function:
-        return False
-    names = [name for name in function.__code__.co_names if not name.startswith("__")]
-    named = [function.__globals__.get(name) for name in names]
-    is_setting = any(type(each) in (str, int, float, bool, dict) for each in named)
-    return is_setting or not {"environ", "getenv", "getcwd"}.isdisjoint(names)
 
 
 def _changeable_answers(cached: "Any") -> "list[Any]":

@@ -36,11 +36,16 @@ class Observer:
         """The names in each piece of code. A decorator's runs for many lines, and is read once."""
         self.is_on = True
         self.inputs = job.probe.inputs.Inputs(tracer, self.names, self.authors)
+        self.draws = job.probe.draws.Draws(job.probe.process_state, self.is_own)
         self.watch_statements()
         self.watch_calls()
 
     def stop(self) -> None:
         self.is_on = False
+
+    def is_own(self, module: str) -> bool:
+        members = self.names.members_of(sys.modules.get(module))
+        return bool(module == "__mp_main__" or self.authors.of(members) == self.names.OWN)
 
     def watch_calls(self) -> None:
         tracer, ran, author_of, common = self.tracer, self.ran, self.authors.of, self.names.COMMON
@@ -67,17 +72,22 @@ class Observer:
 
             return note
 
-        def begin(*arguments: "Any") -> "Any":
-            running = plain_begin(*arguments)
-            self.began.setdefault(running.name, len(self.began))
-            running.was_tracing = sys.gettrace()
+        def begin(name: str, anchor: "Any") -> "Any":
+            was_tracing = sys.gettrace()
+            sys.settrace(None)
+            self.draws.pass_on(tracer.stack()[-1].name, name)
+            running = plain_begin(name, anchor)
+            running.was_tracing = was_tracing
+            self.began.setdefault(name, len(self.began))
             sys.settrace(noting_for(running) if self.is_on else None)
             return running
 
         def end(running: "Any", *arguments: "Any") -> None:
-            sys.settrace(running.was_tracing)
+            sys.settrace(None)
             self.ended[running.name] = len(self.began)
             plain_end(running, *arguments)
+            self.draws.pass_on(running.name, tracer.stack()[-1].name)
+            sys.settrace(running.was_tracing)
 
         plain_begin, plain_end = tracer.begin, tracer.end
         tracer.begin, tracer.end = begin, end
@@ -161,11 +171,12 @@ class Observer:
             "reads_variables": sorted(self.inputs.variables),
             "uses_job_files": self.inputs.users_of_job_files(),
             "calls_c": sorted(self.inputs.c_functions),
-            "could_write": self.could_write(),
+            "sets_in_c": self.setters_in_c(),
             "native_calls": self.native_calls(),
             "tests_data_of": {owner: sorted(modules) for owner, modules in self.tested.items()},
             "stars": sorted(self.stars),
             "skippable": sorted(self.skippable.items()),
+            **self.with_other_settings(),
             **walk.report(),
         }
 
@@ -180,21 +191,36 @@ class Observer:
                 found.setdefault(owner, []).extend(by_word[word])
         return found
 
-    def could_write(self) -> "dict[str, list[str]]":
-        """For each module that a setting can reach, the keys that its top level could change.
+    def bodies_with_settings(self) -> "list[tuple[str, Any, dict[str, Any]]]":
+        """The top level of each module that a setting can reach.
 
         A library must ask for a file, a variable or the command line. The user's files also get
         settings from each other.
         """
-        found: "dict[str, list[str]]" = {}
-        askers = self.inputs.files | self.inputs.variables
         ran = self.ran_at_import()
+        askers = self.inputs.files | self.inputs.variables
         askers |= {owner for owner, code, _ in ran if "argv" in code.co_names}
-        for owner, code, scope in ran:
-            is_body = not code.co_flags & 1 and scope.get("__name__") == owner
-            if is_body and (owner in askers or self.authors.of(scope) == self.names.OWN):
-                found.setdefault(owner, []).extend(self.inputs.could_write(code, scope))
-        return found
+        return [
+            (owner, code, scope)
+            for owner, code, scope in ran
+            if not code.co_flags & 1 and scope.get("__name__") == owner
+            if owner in askers or self.authors.of(scope) == self.names.OWN
+        ]
+
+    def with_other_settings(self) -> "dict[str, Any]":
+        """What those modules could change, and which of them could draw random numbers."""
+        could_write: "dict[str, list[str]]" = {}
+        for owner, code, scope in self.bodies_with_settings():
+            uses = list(self.names.exact_uses(code, scope, self.authors))
+            could_write.setdefault(owner, []).extend(self.inputs.could_write(code, scope, uses))
+            self.draws.note_names(owner, [use.members.get(use.name) for use in uses])
+        return {"could_write": could_write, "draws": sorted(self.draws.drawers)}
+
+    def setters_in_c(self) -> "list[str]":
+        """The modules that called a function of the system's for its effect, through ctypes."""
+        taken = self.inputs.system_functions
+        ran = self.ran_at_import() if taken else []
+        return sorted({owner for owner, code, _ in ran if self.names.drops_answer(code, taken)})
 
     def ran_at_import(self) -> "list[tuple[str, Any, dict[str, Any]]]":
         """Each importing module with the code that ran for it, whatever the line."""

@@ -166,7 +166,17 @@ def _rounding(_: "Any", tiny: float = 5e-324) -> "Any":
     return [tiny * 1.0 > 0, 1.0 + tiny > 1.0, 1.0 - tiny < 1.0, tiny - 1.0 > -1.0]
 
 
+def _numpy_generator(random: "Any") -> int:
+    _, keys, position = random.get_state()[:3]
+    return hash((keys.tobytes(), position))
+
+
 # Each reader is given its module, and only once that module is loaded.
+GENERATORS: "dict[str, tuple[str, Any]]" = {
+    "the generator of random": ("random", lambda m: hash(m.getstate()[1])),
+    "the generator of numpy": ("numpy.random", _numpy_generator),
+    "the generator of torch": ("torch", lambda m: hash(bytes(m.get_rng_state().tolist()))),
+}
 READERS: "dict[str, tuple[str, Any]]" = {
     "the current folder": ("os", lambda os: os.getcwd()),
     "the umask": ("os", _umask),
@@ -208,9 +218,7 @@ READERS: "dict[str, tuple[str, Any]]" = {
     "torch's settings": ("torch", _torch_settings),
     TORCH_OPERATORS: ("torch", lambda m: m.ops.loaded_libraries),
     "OpenCV's threads": ("cv2", lambda m: m.getNumThreads()),
-    "the generator of random": ("random", lambda m: hash(m.getstate()[1])),
-    "the generator of numpy": ("numpy.random", lambda m: m.get_state()[1:3]),
-    "the generator of torch": ("torch", lambda m: m.get_rng_state()),
+    **GENERATORS,
 }
 
 

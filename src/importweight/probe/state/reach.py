@@ -23,7 +23,9 @@ _bases_of = type.__dict__["__mro__"].__get__
 _SLOTS = (type(vars(_Function)["__code__"]), type(vars(_Function)["__globals__"]))
 _SCALARS = frozenset((int, float, bool, complex, bytes, type(None)))
 _STEPS_IN_COMMON = 2
-_BY_MODULE_NAME = frozenset(("modules", "import_module", "__import__", "find_spec"))
+_TAKE_A_NAME = ("import_module", "__import__", "locate", "resolve_name")
+_BY_MODULE_NAME = frozenset(("modules", "find_spec", *_TAKE_A_NAME))
+_LEAD_ANYWHERE = frozenset(("getmodule", "__globals__", "get_objects", "get_referrers"))
 _LISTS_NAMES = frozenset(("dir", "vars"))
 _UNPICKLERS = (("pickle", "load"), ("pickle", "loads"), ("pickle", "Unpickler"), ("torch", "load"))
 _UNKNOWN = ("", 0, "")
@@ -40,6 +42,7 @@ class Walk:
         self.own_words: "set[str]" = set()
         self.module_names: "set[str]" = set()  # Texts that are the name of a loaded module.
         self.looks_up_modules: "Origin | None" = None
+        self.names_anything: "Origin | None" = None
         self.expected: "set[str]" = set()
         """The modules that the work looks for, and does not import itself."""
         self.unpickles = False
@@ -89,12 +92,22 @@ class Walk:
             self.drain()
         while self.release_methods() or self.add_subclasses() or self.add_subclass_hooks():
             self.drain()
-        if self.looks_up_modules:
-            for name in self.module_names:
-                self.used.setdefault((name, ""), self.looks_up_modules)
-            if "modules" in self.own_words:
-                self.expected |= self.module_names
+        if self.names_anything:
+            self.module_names.update(sys.modules)
+        if self.names_anything or self.looks_up_modules:
+            self.use_whole_modules(self.names_anything or self.looks_up_modules or _UNKNOWN)
         self.read_common_code()
+
+    def use_whole_modules(self, origin: "Origin") -> None:
+        """Code that gets a module by its name may test what it holds, and no stand-in notices."""
+        for module in self.module_names:
+            members = self.names.members_of(sys.modules.get(module))
+            has_stand_ins = members and self.authors.may_skip_in(members)
+            names = [name for name in members if type(name) is str] if has_stand_ins else []
+            for name in ("", *names):
+                self.used.setdefault((module, name), origin)
+        if "modules" in self.own_words:
+            self.expected |= self.module_names
 
     def drain(self) -> None:
         while self.pending:
@@ -333,6 +346,8 @@ class Walk:
         self.enter_lookups(code, start)
         self.reach(texts, start)
         self.enter_inner_imports(code, scope)
+        if _LEAD_ANYWHERE.intersection(code.co_names) or names.works_out_a_name(code, _TAKE_A_NAME):
+            self.names_anything = self.names_anything or start
         if _BY_MODULE_NAME.isdisjoint(code.co_names):
             return
         self.looks_up_modules = self.looks_up_modules or start
@@ -346,8 +361,7 @@ class Walk:
         names for their own parts all the time, so only the user's code counts, and what it calls.
         """
         if self.names.may_read_any_entry(code, "modules"):
-            self.looks_up_modules = self.looks_up_modules or origin
-            self.module_names.update(sys.modules)
+            self.names_anything = self.names_anything or origin
         if self.names.may_read_any_entry(code, "f_globals"):
             self.reads_callers_globals = origin
         self.own_words.update({"__subclasses__"}.intersection(code.co_names))

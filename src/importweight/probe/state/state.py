@@ -93,6 +93,8 @@ class StateProbe:
                 uses = self.names.loose_uses(function.__code__.co_names, function.__globals__)
                 named = [function, *[use.members[use.name] for use in uses]]
                 found.setdefault(importer, []).extend(map(self.module_of, named))
+                if "open" in function.__code__.co_names:  # The script may read that file.
+                    found[importer].append("__mp_main__")
                 if "modules" in function.__code__.co_names:
                     found[importer] += self.names.texts_in(function.__code__)
         return found
