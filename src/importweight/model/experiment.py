@@ -118,6 +118,8 @@ class State(Struct, frozen=True):
     """Those of these keys that are a library's function whose cached answers cannot be changed."""
     left_to_run: dict[str, set[str]] = {}
     """For a module whose import left code to run later, the modules that this code names."""
+    loggers_of_libraries: set[str] = set()
+    """The loggers with settings whose name begins with a module's, loaded or not."""
 
     def digest(self, key: str) -> int | None:
         return self.digests.get(self.homes.get(key, key))

@@ -171,7 +171,8 @@ class WriteJudge:
     def _may_serve_the_work(self, logger: str) -> bool:
         """Held code may work out its name, or load its library late."""
         package = package_of(logger)
-        return self.skipped.isdisjoint((logger, package)) and package not in _SHARED_BY_ALL
+        is_a_librarys = logger in self.plain.loggers_of_libraries and package not in _SHARED_BY_ALL
+        return is_a_librarys and self.skipped.isdisjoint((logger, package))
 
     def is_held_and_not_shared(self, module: str) -> bool:
         """The lean worker has it, and it is none of the libraries that everyone uses."""

@@ -64,11 +64,11 @@ PROGRAMS = {
     "a library keeps the old value of a native setting that it changes": standard(
         _ATTEMPT, "from scipy.special import seterr\nBEFORE = seterr(all='raise')", _GAMMA
     ),
-    "a library sets a variable of the C library's, which native code reads": standard(
-        "time",
-        "import ctypes\nLIBC = ctypes.CDLL(None)\nLIBC.setenv.restype = int\n"
-        "LIBC.setenv(b'TZ', b'JST-9', 1)",
-        "time.tzset(), time.tzname",
+    "a library sets a variable of the C library's, which another program reads": standard(
+        "os",
+        "import ctypes\nLIBC = ctypes.CDLL(None)\nLIBC.setenv.restype = ctypes.c_int\n"
+        "LIBC.setenv(b'CODEC', b'fast', 1)",
+        "os.popen('echo codec $CODEC').read()",
     ),
     "each of several libraries changes a setting of torch's": _set_by_libraries(_TORCH_SETTINGS),
 }

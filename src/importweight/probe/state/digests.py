@@ -169,7 +169,7 @@ class Digester:
             return []
         if not self.in_c.has_fields(kind):
             return _attributes(value, kind)
-        self.unread += self.in_c.unreadable(value, kind)
+        self.unread += self.in_c.unreadable(value, kind, self.is_own)
         return _attributes(value, kind) + list(self.in_c.contents(value, kind))
 
 

@@ -31,10 +31,12 @@ def is_cache(value: "Any") -> bool:
     return type(value).__name__ == "_lru_cache_wrapper"
 
 
-def unreadable(value: "Any", kind: "Any") -> "list[Any]":
+def unreadable(value: "Any", kind: "Any", is_own: bool) -> "list[Any]":
     """The objects in it, or itself, that can change without a change in its `contents`."""
-    if is_cache(value):  # Whoever asks first decides the answer, even if only as 1 or as 1.0.
-        return [*_changeable_answers(value), value]
+    if is_cache(value):
+        # A library's function is trusted to give the same answer whoever asks first.
+        is_trusted = not (is_own or _reads_a_setting(value.__wrapped__) or _has_numbers(value))
+        return _changeable_answers(value) if is_trusted else [value]
     is_named = any("__name__" in _attributes_of(each) for each in kind.__mro__)
     is_code = (callable(value) and is_named) or hasattr(kind, "__get__")
     is_our_output = value is sys.stdout or value is sys.stderr
@@ -95,15 +97,35 @@ def _position(value: "Any", kind: "Any") -> "list[Any]":
     return [repr(value)] if kind.__module__ == "decimal" else []
 
 
-def _changeable_answers(cached: "Any") -> "list[Any]":
+def _reads_a_setting(function: "Any") -> bool:
+    """True if it names what may change between calls: a plain global, a variable or the folder."""
+    if type(function) is not _Function:
+        return False
+    names = [name for name in function.__code__.co_names if not name.startswith("__")]
+    named = [function.__globals__.get(name) for name in names]
+    is_setting = any(type(each) in (str, int, float, bool, dict) for each in named)
+    return is_setting or not {"environ", "getenv", "getcwd"}.isdisjoint(names)
+
+
+def _inside(cached: "Any") -> "tuple[dict[Any, Any], list[Any]]":
     """The collector sees the cache's table, and beside it what a cache with a size limit holds."""
-    info = cached.cache_info()
     held = [each for each in gc.get_referents(cached) if each is not vars(cached)]
-    tables = [each for each in held if type(each) is dict and len(each) == info.currsize]
-    if not (tables and info.currsize):
-        return []
-    table = tables[-1]
-    if info.maxsize is None:
+    size = cached.cache_info().currsize
+    tables = [each for each in held if type(each) is dict and len(each) == size]
+    return (tables[-1], held) if tables and size else ({}, [])
+
+
+def _has_numbers(cached: "Any") -> bool:
+    """1, 1.0 and True are one key, so there the first caller decides what the others get."""
+    arguments = list(_inside(cached)[0])
+    for each in arguments:
+        arguments += each if issubclass(type(each), tuple) else ()
+    return any(type(each) in (int, float, bool) for each in arguments)
+
+
+def _changeable_answers(cached: "Any") -> "list[Any]":
+    table, held = _inside(cached)
+    if cached.cache_info().maxsize is None:
         answers = list(table.values())
     else:
         machinery = {id(table), id(cached.__wrapped__), *map(id, table), *map(id, table.values())}

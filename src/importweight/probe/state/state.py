@@ -81,6 +81,7 @@ class StateProbe:
             setting = self.read(":" + name)
             if setting is not None:
                 found["digests"][":" + name] = setting
+        found["loggers_of_libraries"] = list(filter(_begins_with_a_module, self.process.loggers()))
         ids = {key: list(map(id, objects)) for key, objects in unread.items()}
         return dict(found, unread=ids, left_to_run=self.named_by_later_code())
 
@@ -215,6 +216,11 @@ class StateProbe:
             "memos": [key for key in every if code.is_cache(key, self.value_of(key)[0])],
             "readers": {key: code.readers(key) for key in every},
         }
+
+
+def _begins_with_a_module(name: str) -> bool:
+    top, finder = name.partition(".")[0], sys.modules["_frozen_importlib_external"].PathFinder
+    return top in sys.modules or finder.find_spec(top) is not None
 
 
 def import_all(names: "list[str]") -> None:
