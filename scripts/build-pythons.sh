@@ -11,13 +11,8 @@ home=$(cd "$1" && pwd)
 for version in 3.6 3.8 3.11 3.13 3.14 3.15; do
     [ -x "$home/$version/bin/python" ] && continue
     rm -rf "${home:?}/$version"
-    installed=("${PYENV_ROOT:-$(echo ~)/.pyenv}/versions/$version".*)
-    if [ -x "${installed[0]}/bin/python" ]; then
-        ln -s "${installed[0]}" "$home/$version"
-    else
-        micromamba create --quiet --yes --prefix "$home/$version" \
-            --override-channels --channel conda-forge "python=$version"
-    fi
+    micromamba create --quiet --yes --prefix "$home/$version" \
+        --override-channels --channel conda-forge "python=$version"
 done
 
 requirements=$here/../samples/allennlp_chain/requirements.txt

@@ -417,18 +417,17 @@ def test_another_version_of_a_library_makes_workers_import_it(job):
 
 @pytest.mark.slow
 @pytest.mark.linux
-@pytest.mark.parametrize(
-    "dataset", ["ImageFolder(folder, augment)", "FakeData(16, (3, 48, 48), 2, augment)"]
-)
-def test_the_vision_sample_comes_down_to_torch_alone(project, frameworks_python, dataset):
+def test_the_vision_sample_comes_down_to_torch_alone(project, frameworks_python):
     project.copy_sample("vision").write(bare="import torch\n")
-    project.write(train=project.read("train.py").replace("ImageFolder(folder, augment)", dataset))
+    folder = "datasets.ImageFolder(folder, augment)"
+    both = f"{folder} + datasets.FakeData(16, (3, 48, 48), 2, augment)"
+    project.write(train=project.read("train.py").replace(folder, both))
     plain = project.python("train.py", python=frameworks_python)
     report = lean(project, "--write", words=("--", frameworks_python, "train.py"))
     assert report["results"] == "same"
     floor, _ = project.real_worker("bare.py", python=frameworks_python)
     assert mib(report, report["after"]) <= 1.05 * floor / MIB
-    assert plain.out.count("loss") == 4
+    assert plain.out.count("loss") == 8
     cured = project.python("train.py", python=frameworks_python)
     assert cured.out == plain.out
     assert "lean_workers:" not in cured.err

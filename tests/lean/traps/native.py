@@ -64,11 +64,10 @@ PROGRAMS = {
     "a library keeps the old value of a native setting that it changes": standard(
         _ATTEMPT, "from scipy.special import seterr\nBEFORE = seterr(all='raise')", _GAMMA
     ),
-    "a library sets a variable of the C library's, which another program reads": standard(
-        "os",
-        "import ctypes\nLIBC = ctypes.CDLL(None)\nLIBC.setenv.restype = ctypes.c_int\n"
-        "LIBC.setenv(b'CODEC', b'fast', 1)",
-        "os.popen('echo codec $CODEC').read()",
+    "a library gives the process another name through the C library": standard(
+        "pathlib",
+        "import ctypes\nLIBC = ctypes.CDLL(None)\nSET_NAME = 15\nLIBC.prctl(SET_NAME, b'reader')",
+        "pathlib.Path('/proc/self/comm').read_text()",
     ),
     "each of several libraries changes a setting of torch's": _set_by_libraries(_TORCH_SETTINGS),
 }
