@@ -91,7 +91,9 @@ def _targets(parsed: Parsed, node: ast.AST) -> Iterator[str]:
         is_setattr = dotted(node.value.func) in ("setattr", "delattr")
         changed = node.value.args[:1] if is_setattr else [node.value.func]
     elif isinstance(node, ast.Assign | ast.Delete):
-        changed = [each for each in node.targets if not isinstance(each, ast.Name)]
+        changed = _stored_into(node.targets)
+    elif isinstance(node, ast.For):
+        changed = _stored_into([node.target])
     elif isinstance(node, ast.AugAssign | ast.AnnAssign):
         # `names += [...]` changes an imported list in place.
         only_binds = isinstance(node, ast.AnnAssign) and isinstance(node.target, ast.Name)
@@ -99,6 +101,13 @@ def _targets(parsed: Parsed, node: ast.AST) -> Iterator[str]:
     for each in map(_leading_name, changed):
         if dotted(each).partition(".")[0] in parsed.aliases:
             yield parsed.absolute(each)
+
+
+def _stored_into(targets: list[ast.expr]) -> list[ast.expr]:
+    """The attributes and items among them, also inside a tuple."""
+    parts = (each for target in targets for each in ast.walk(target))
+    inside = (each for each in parts if isinstance(each, ast.Attribute | ast.Subscript))
+    return [each for each in inside if not isinstance(each.ctx, ast.Load)]
 
 
 def _leading_name(node: ast.expr) -> ast.expr:

@@ -105,6 +105,13 @@ PROGRAMS = {
     "a switch makes a library call a method of another's object": switched_on(
         plugin(HOST, f"from host import options\n{SWITCH}options.set(5)", "host.options.size")
     ),
+    "a switch makes a library assign two of another's settings at once": switched_on(
+        plugin(
+            HOST,
+            f"from host import options\n{SWITCH}options.size, options.step = 5, 2",
+            "host.options.size",
+        )
+    ),
     "a switch makes a part set a constant of its package": switched_on(
         package(
             "SCALE = 1\ndef read():\n    return SCALE",

@@ -32,7 +32,6 @@ from importweight.plan.plain_skips import (
     without_unseeded_draws,
 )
 from importweight.plan.planner import Cut, Dropped, Place
-from importweight.plan.unseen_effects import changers_of_other_packages, unseen_effects
 from importweight.rewrite.edit_file import RewriteError
 from importweight.source.code import BindingKey
 from importweight.wording import format_size
@@ -137,10 +136,8 @@ class EditTrial:
         edited = replace(self.edited, findings=replace(findings, state=state))
         selector, selection = self._as_selection(findings.modules)
         judge = WriteJudge(selector, selection, plain_state, findings.modules)
-        unseen = [*unseen_effects(judge), *changers_of_other_packages(judge)]
-        if not (judge.suspects(state) or unseen):
-            return  # No results are compared here, so nothing else needs a second plain worker.
-        lost = Comparison(self._plain, self._run_plain).lost_state(judge, edited)
+        comparison = Comparison(self._plain, self._run_plain)
+        lost = comparison.lost_state(judge, edited, has_results=False)
         for keep in lost.keeps:
             yield from self._object_to_loss(keep)
         if difference := lost.unexplained:

@@ -42,6 +42,8 @@ class HandOvers:
     def part(self, package: str, cost: Cost, role: str, sent: str) -> RemainingPart:
         """`package` stays because the worker's argument `role` is, or is an object of, `sent`."""
         reason = f"{sent.rpartition('.')[2]}, the worker's {role}, needs it"
+        if sent.startswith("builtins."):  # That it is a tuple or a list says nothing.
+            reason = f"something in the worker's {role} needs it"
         if role == "task":
             reason = "its tasks need it"
         at = self.lines.get(sent) or self.tried.where

@@ -103,7 +103,7 @@ def _failure(trial: JobTrial, diagnoses: tuple[Finding, ...]) -> Failure | None:
         last_line = trial.worker_error.strip().rpartition("\n")[2]
         if not last_line:
             return Failure("crash", "Even one plain worker ends without a word.")
-        return Failure("exception", f"Even one plain worker fails, with {last_line}")
+        return Failure("exception", f"In the trial, even a plain worker fails, with {last_line}")
     if trial.ending:
         return _early_end(trial)
     if not (trial.places or trial.forked_by):

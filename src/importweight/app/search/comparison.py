@@ -64,7 +64,10 @@ class Comparison:
         outcome = f"the worker raises {error}" if error else "the worker fails"
         return Difference(outcome, self._has_failed)
 
-    def lost_state(self, judge: WriteJudge, lighter: WorkerRun) -> LostState:
+    def lost_state(
+        self, judge: WriteJudge, lighter: WorkerRun, *, has_results: bool = True
+    ) -> LostState:
+        """Without results to compare, a second plain worker runs only if something differs."""
         state = lighter.findings.state
         assert state is not None
         if unseen := unseen_effects(judge):
@@ -74,7 +77,7 @@ class Comparison:
         late = [key for key in late if key not in self._harmless_keys and key not in suspects]
         by_form = list(changers_of_other_packages(judge))
         # Unread keys are worth a look only if the second plain worker is still to run.
-        if not (suspects or late) and self._second:
+        if not (suspects or late) and (self._second or not has_results):
             return LostState(by_form)
 
         unread = judge.unread(state)

@@ -66,15 +66,21 @@ class CutSearch:
         self._has_changed_results = False
 
     def run(self, cures: frozenset[Cure], *, may_cut: bool = True) -> Proof:
-        for number in range(_MOST_ROUNDS + 1):
-            selection = self._select(None if may_cut and number < _MOST_ROUNDS else ())
+        tried: list[Proposal] = []
+        while True:
+            selection = self._select(None if may_cut else ())
             proposal = self._proposal(selection, cures.difference(self.refused))
-            if not (proposal.cuts or proposal.cures):
-                break
+            if proposal.cuts and (proposal in tried or len(tried) == _MOST_ROUNDS):
+                reason = "the trial found no lean worker that is like a plain one"
+                self.keeps += [Keep((key,), reason) for key in proposal.cuts]
+                may_cut = False
+                continue
+            if proposal in tried or not (proposal.cuts or proposal.cures):
+                return self._proof(self._select(only=()), Proposal(), None)
+            tried.append(proposal)
             lean = self._run_lean(proposal, describe=bool(proposal.cuts))
             if self._is_proven(selection, proposal, lean):
                 return self._proof(selection, proposal, lean)
-        return self._proof(self._select(only=()), Proposal(), None)
 
     def _select(self, only: Collection[ImportKey] | None = None) -> Selection:
         """The imports of a closed library are found as its modules come to be held."""

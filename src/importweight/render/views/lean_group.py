@@ -90,11 +90,15 @@ class _GroupView:
             return [seconds, "saved by starting side by side", ""] if is_notable else None
         if cure.name == "data":
             return self._data(saves, cure)
-        if estimate := group.windows_thread_bytes:
+        return self._threads(saves, cure)
+
+    def _threads(self, saves: str, cure: TriedCure) -> list[Words] | None:
+        remark = ""
+        if estimate := self.group.windows_thread_bytes:
             remark = f"on Windows with 16 CPUs, that saves an estimated {format_size(estimate)}"
+        if cure.saves.size(self.report.metric) >= MIB:
             return [saves, "saved by fewer native threads", Span(remark, "quiet")]
-        is_notable = cure.saves.size(self.report.metric) >= MIB
-        return [saves, "saved by fewer native threads", ""] if is_notable else None
+        return ["", "workers start fewer native threads", Span(remark, "quiet")] if remark else None
 
     def _data(self, saves: str, cure: TriedCure) -> list[Words] | None:
         remark = ""
