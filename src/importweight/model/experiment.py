@@ -75,8 +75,6 @@ class Observation(Struct, frozen=True):
     own_words: set[str]
     expected: set[str]
     """The modules that the work looks for, and does not import itself."""
-    unpickles: bool
-    """True if the user's code in the work reads a pickle, which may name any class."""
     work_code: list[OwnCode] = []
     """The user's functions that the work can reach."""
     import_code: dict[str, list[OwnCode]] = {}
@@ -99,8 +97,8 @@ class Observation(Struct, frozen=True):
     """The modules that made a new file, or opened one of the project's, as they were imported."""
     native_calls: dict[str, set[str]] = {}
     """For a module, the keys of the native functions by which its import may change something."""
-    tests_data_of: dict[str, set[str]] = {}
-    """For a module, the user's other modules whose data stood in a condition as it was imported."""
+    uses_data_of: dict[str, set[str]] = {}
+    """For a module, the user's other modules whose data it used as it was imported."""
 
 
 class State(Struct, frozen=True):

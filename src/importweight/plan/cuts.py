@@ -5,7 +5,7 @@ the user's that has an effect. The search adds a `Keep` for whatever else a tria
 """
 
 from collections import defaultdict, deque
-from collections.abc import Callable, Collection, Iterable, Sequence
+from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 
 from importweight.graph.needs import NeedGraph, Node, node_of
@@ -97,12 +97,15 @@ class Selector:
                 found.append(Keep((name,), "what it does depends on other files", file))
             elif name in observation.reads_variables:
                 found.append(Keep((name,), "what it does depends on the environment", file))
-        # So may it after an edit to a file that workers hold, which does not end the skipping.
-        held = self.needed(found).via if observation.tests_data_of else {}
-        for name, file in own.items():
-            if deciding := sorted(held.keys() & observation.tests_data_of.get(name, ())):
-                found.append(Keep((name,), f"what it does depends on {deciding[0]}", file))
         return found
+
+    def dependants(self, selection: Selection) -> Iterator[Keep]:
+        """A file that uses the data of a held one may do something else once that is edited."""
+        held = selection.modules()
+        for name, sources in self.graph.observation.uses_data_of.items():
+            if self.graph.is_own(name) and name not in held and (deciding := held & sources):
+                reason = f"what it does depends on {min(deciding)}"
+                yield Keep((name,), reason, self.graph.modules[name].file)
 
     def pins(self, holders: Iterable[str]) -> list[Keep]:
         """A pinned import is made even if nothing else needs the module that holds it."""

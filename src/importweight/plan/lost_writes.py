@@ -21,8 +21,6 @@ _SHARED_BY_ALL = frozenset(("torch", "numpy"))
 _TORCH_OPS = "torch:ops"
 # Nearly every library adds to these. Each goes with the name by which the work would read it.
 _ONLY_IF_ASKED_FOR = {WARNING_FILTERS: "catch_warnings", LOGGER_NAMES: "loggerDict"}
-# The ways in which the user's code asks for a module or function by its dotted name.
-_FIND_BY_NAME = ("import_module", "__import__", "locate", "resolve_name", "hydra")
 _ENVIRONMENT = ":$"
 _LOGGER = ":@"
 _LABEL = ":#"  # A text that is set on functions of the standard library.
@@ -263,26 +261,14 @@ class WriteJudge:
             writers, Global(module, path.partition(".")[0])
         ):
             return False
-        if package_of(writers[0]) == package_of(module):
-            if self.is_shared(module):
-                # When torch wraps its own function, as it does manual_seed, that keeps its meaning.
-                return key in self.reads and key not in watched.code
-            # Its code may also come to the name by an import in a function, or by `getattr`.
-            is_named = path in self.observation.words or self._takes_names_from_data
-            # Python's own code reads some attributes of a class, such as the tables of an enum.
-            is_of_class_in_use = f"{module}:{path.partition('.')[0]}" in self.reads
-            return key in self.reads or is_named or is_of_class_in_use
         if not self.is_shared(module):
             return True
+        if package_of(writers[0]) == package_of(module):
+            # When torch wraps its own function, as it does manual_seed, that keeps its meaning.
+            return key in self.reads and key not in watched.code
         if key in self.reads or not self.behind_unused.isdisjoint(writers):
             return True
         return self._is_set_on_purpose(key, lean, writers) and not self._is_noise(key, watched)
-
-    @cached_property
-    def _takes_names_from_data(self) -> bool:
-        """Such a name may lead to any function of a held module, and then no stand-in notices."""
-        by_name = not self.observation.own_words.isdisjoint(_FIND_BY_NAME)
-        return by_name or self.observation.unpickles
 
     def _is_noise(self, key: str, watched: Watched) -> bool:
         """It differs between two plain workers."""

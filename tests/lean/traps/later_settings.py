@@ -88,6 +88,40 @@ PROGRAMS = {
         "class Report:\n    before = host.set_mode(config.MODE)",
         {"mode.txt": "cubic"},
     ),
+    "a file hands a constant that only it uses to a class, and that is then edited": Program(
+        work(
+            "import config, host, report\ndef plot():\n    return report.ENGINE\n"
+            "def rare(n):\n    return host.mode()",
+            config="class Options:\n    is_cubic = False",
+            report="import config, extra\nENGINE = extra.Engine(config.Options.is_cubic)",
+        ),
+        {
+            "host": HOST,
+            **heavy(
+                "extra",
+                "import host\nclass Engine:\n    def __init__(self, is_cubic):\n"
+                "        if is_cubic:\n            host.set_mode('cubic')",
+            ),
+        },
+        edit={"config": "class Options:\n    is_cubic = True"},
+    ),
+    "a switch makes a top level read a table that a part of the library fills": switched_on(
+        replace(
+            package("STEPS = {}", "from . import core\ncore.STEPS['flip'] = 1", "0"),
+            files=work(
+                "import os, kit\nCHOSEN = sorted(kit.core.STEPS) if os.path.exists('strict') else []\n"
+                "def rare(n):\n    return CHOSEN"
+            ),
+        )
+    ),
+    "a switch makes a library that workers hold ask whether another is loaded": switched_on(
+        plugin(
+            "import os, sys\nIS_FAST = os.path.exists('strict') and 'extra' in sys.modules",
+            "",
+            "host.IS_FAST",
+            "extra, host",
+        )
+    ),
     "a file draws as many numbers as a constant says, which is then edited": Program(
         work(
             "import config, model, random\ndef plot():\n    return model.draw()\n"

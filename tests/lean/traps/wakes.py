@@ -81,6 +81,22 @@ PROGRAMS = {
         "import host\nWIDTH = host.show(1.0, 2.0)",
         "host.show(1, 2)",
     ),
+    "a library tests sys.modules through a function of its own": plugin(
+        "import sys\ndef _has(name):\n    return name in sys.modules\n"
+        "def is_fast():\n    return _has('extra')",
+        "",
+        "host.is_fast()",
+    ),
+    "a library holds sys.modules under another name": plugin(
+        "from sys import modules as _all\ndef is_fast():\n    return 'extra' in _all",
+        "",
+        "host.is_fast()",
+    ),
+    "a library holds the method that lists subclasses": plugin(
+        "class Reader:\n    pass\nreaders = Reader.__subclasses__",
+        "import host\nclass Tiff(host.Reader):\n    pass",
+        "host.readers()",
+    ),
     "a library tests sys.modules for a name from the data": Program(
         work("import big, host\ndef rare(n):\n    return host.has('gib'[::-1])"),
         {"host": "import sys\ndef has(name):\n    return name in sys.modules"},

@@ -83,20 +83,20 @@ class CutSearch:
                 return self._proof(selection, proposal, lean)
 
     def _select(self, only: Collection[ImportKey] | None = None) -> Selection:
-        """The imports of a closed library are found as its modules come to be held."""
-        while True:
+        """Some keeps are found only as modules come to be held."""
+        selection = self.selector.select(self.keeps, only)
+        while more := [*self._of_closed_libraries(selection), *self.selector.dependants(selection)]:
+            self.keeps += more
             selection = self.selector.select(self.keeps, only)
-            closed = [key for key in selection.cuts if package_of(key.holder) in self._closed]
-            if not closed:
-                break
-            self.keeps.append(
-                Keep(tuple(closed), "other imports of that library cannot be skipped")
-            )
         skipped = self.graph.cost(self.graph.modules.keys() - selection.modules())
         is_worth_it = skipped.size(self.metric) >= self.plain.weight.size(self.metric) * LEAST_SHARE
         return (
             selection if is_worth_it or not selection.cuts else self.selector.select(self.keeps, ())
         )
+
+    def _of_closed_libraries(self, selection: Selection) -> list[Keep]:
+        closed = tuple(key for key in selection.cuts if package_of(key.holder) in self._closed)
+        return [Keep(closed, "other imports of that library cannot be skipped")] if closed else []
 
     def _proposal(self, selection: Selection, cures: frozenset[Cure]) -> Proposal:
         return Proposal(selection.cuts, cures, self._unloaded(selection.modules()))

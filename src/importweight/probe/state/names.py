@@ -84,14 +84,12 @@ class Authors:
 class NameUse:
     """Code names `name` in the globals `members`. `root` begins the dotted name that led there."""
 
-    __slots__ = ("is_for_effect", "is_in_condition", "line", "members", "name", "root")
+    __slots__ = ("is_for_effect", "line", "members", "name", "root")
 
     def __init__(self, members: "dict[str, Any]", name: str, root: str, line: int) -> None:
         self.members, self.name, self.root, self.line = members, name, root, line
-        self.is_in_condition = False
-        """True if its line has a condition. Only `exact_uses` knows."""
         self.is_for_effect = False
-        """True if it begins a line that throws a call's answer away. Likewise."""
+        """True if it begins a line that throws a call's answer away. Only `exact_uses` knows."""
 
 
 def nested(code: "Any") -> "list[Any]":
@@ -223,7 +221,6 @@ def _lines_where_a_call_leads_to(steps: "list[tuple[str, Any, int]]", *then: str
 def exact_uses(code: "Any", scope: "dict[str, Any]", authors: Authors) -> "Iterator[NameUse]":
     """Slower, but it knows lines, dotted names, and modules that are used as values."""
     steps: "list[tuple[str, Any, int]]" = [*steps_of(code), ("", None, 0)]
-    conditions = {line for operation, _, line in steps if "JUMP" in operation}
     dropping = _lines_where_a_call_leads_to(steps, "POP_TOP")
     # A line like `numpy.array(x).sort()` goes on to use its first answer.
     dropping -= _lines_where_a_call_leads_to(steps, *_ATTRIBUTES)
@@ -237,7 +234,7 @@ def exact_uses(code: "Any", scope: "dict[str, Any]", authors: Authors) -> "Itera
         members, name = scope, root
         while True:
             use = NameUse(members, name, root, line)  # Even if it has been deleted since.
-            use.is_in_condition, use.is_for_effect = line in conditions, is_for_effect
+            use.is_for_effect = is_for_effect
             yield use
             inner = members_of(members.get(name))
             if not inner:

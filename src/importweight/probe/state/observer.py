@@ -30,8 +30,8 @@ class Observer:
         self.began: "dict[str, int]" = {}
         self.ended: "dict[str, int]" = {}
         """By module, how many had begun to load when it began, and when it ended."""
-        self.tested: "dict[str, set[str]]" = {}
-        """By importing module, the other modules of the user's whose data decides what it does."""
+        self.settings_from: "dict[str, set[str]]" = {}
+        """By importing module, the other modules of the user's whose data it uses."""
         self.read_code: "dict[tuple[int, bool], list[Any]]" = {}
         """The names in each piece of code. A decorator's runs for many lines, and is read once."""
         self.is_on = True
@@ -173,7 +173,7 @@ class Observer:
             "calls_c": sorted(self.inputs.c_functions),
             "sets_in_c": self.setters_in_c(),
             "native_calls": self.native_calls(),
-            "tests_data_of": {owner: sorted(modules) for owner, modules in self.tested.items()},
+            "uses_data_of": {owner: sorted(each) for owner, each in self.settings_from.items()},
             "stars": sorted(self.stars),
             "skippable": sorted(self.skippable.items()),
             **self.with_other_settings(),
@@ -260,32 +260,36 @@ class Observer:
         names, authors = self.names, self.authors
         is_body = not code.co_flags & 1 and scope.get("__name__") == owner
         is_exact = authors.of(scope) == names.OWN or (is_body and authors.may_skip_in(scope))
-        if authors.of(scope) == names.OWN and "modules" in code.co_names:
+        # A library's test is seen in what it sets, unless another setting makes it come to that.
+        has_settings = is_body and (owner in self.inputs.variables or owner in self.inputs.files)
+        if (has_settings or authors.of(scope) == names.OWN) and "modules" in code.co_names:
             for text in filter(sys.modules.__contains__, names.texts_in(code)):
-                yield line, "", text, ""
+                if not (has_settings and self.came_after(owner, text)):
+                    yield line, "", text, ""
         # Only the module's own body has lines that mean something in its file.
         has_own_lines = is_body and is_exact and not code.co_filename.startswith("<")
         if (id(code), is_exact) not in self.read_code:
             self.read_code[id(code), is_exact] = self.names_in(code, scope, is_exact)
         uses = self.read_code[id(code), is_exact]
         if authors.of(scope) == names.OWN:
-            self.note_tests(owner, [use for use in uses if use.is_in_condition])
+            self.note_settings(owner, uses)
         for use in uses:
             needed = self.needed_for(use, owner, is_exact)
             if needed:
                 root = (use.root or use.name) if is_body else ""
                 yield (use.line if has_own_lines else line, root, *needed)
 
-    def note_tests(self, owner: str, uses: "list[Any]") -> None:
-        """Note the data of the user's other modules that stands on a line with a condition."""
+    def note_settings(self, owner: str, uses: "list[Any]") -> None:
+        """Note the user's other modules whose data, or whose class with data, `owner` uses."""
         for use in uses:
             value, home = use.members.get(use.name), str(use.members.get("__name__"))
             home = self.sources.get((home, use.name), home)
-            is_code = callable(value) or self.names.members_of(value)
-            is_data = use.name in use.members and not is_code
-            is_own = self.authors.of(self.names.members_of(sys.modules.get(home))) == self.names.OWN
-            if home != owner and is_own and is_data:
-                self.tested.setdefault(owner, set()).add(home)
+            if issubclass(type(value), type):
+                home, is_data = str(value.__module__), any(map(_is_data, _public_values(value)))
+            else:
+                is_data = use.name in use.members and _is_data(value)
+            if is_data and home != owner and self.is_own(home):
+                self.settings_from.setdefault(owner, set()).add(home)
 
     def names_in(self, code: "Any", scope: "Any", is_exact: bool) -> "list[Any]":
         if is_exact:
@@ -307,6 +311,15 @@ class Observer:
         if part in sys.modules and (is_exact or self.names.is_standard(use.members)):
             return part, ""
         return None
+
+
+def _is_data(value: "Any") -> bool:
+    is_code = callable(value) or hasattr(type(value), "__get__")
+    return not (is_code or issubclass(type(value), type(sys)))
+
+
+def _public_values(kind: "Any") -> "list[Any]":
+    return [value for name, value in vars(kind).items() if not str(name).startswith("_")]
 
 
 def _look_up(module: "Any", name: str) -> "Any":

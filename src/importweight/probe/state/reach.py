@@ -142,6 +142,8 @@ class Walk:
         is_hub = id(value) in self.namespaces or kind is _Frame or kind.__module__ == "logging"
         if is_hub or kind.__module__ == "importlib._bootstrap":
             return
+        if kind is type(len):  # As in `kinds = Base.__subclasses__`.
+            self.words.add(value.__name__)
         self.pending.append((kind, origin, False))
         self.reach([each for each in gc.get_referents(value) if each is not kind], origin)
         if kind.__name__ == "ndarray" and kind.__module__ == "numpy" and value.dtype.kind == "O":
@@ -324,14 +326,21 @@ class Walk:
         """A library may ask `sys.modules` for a name that it spells out, or takes from a table."""
         names, codes = self.names, self.names.nested(code)
         named = {name for each in codes for name in each.co_names}
-        if "modules" not in named:
+        values = [scope.get(name) for name in named]
+        if "modules" not in named and not any(map(self.leads_to_modules, values)):
             return
         texts = [text for each in codes for text in names.texts_in(each)]
-        texts += names.texts_within([scope.get(name) for name in named])
+        texts += names.texts_within(values)
         for text in filter(sys.modules.__contains__, texts):
             self.used.setdefault((text, ""), origin)
             if text not in named:
                 self.expected.add(text)
+
+    def leads_to_modules(self, value: "Any") -> bool:
+        """It is `sys.modules`, or a function that looks there for what it is given."""
+        if type(value) is not _Function or self.authors.of(value.__globals__) == self.names.COMMON:
+            return value is sys.modules
+        return bool(self.names.may_read_any_entry(value.__code__, "modules"))
 
     def enter_own_code(self, code: "Any", scope: "dict[str, Any]", texts: "list[str]") -> None:
         names, file = self.names, code.co_filename
@@ -340,6 +349,8 @@ class Walk:
             self.use(use, (file, use.line, ""), is_exact=True)
             self.note_own_use(use.members, use.name)
             called = use.members.get(use.name)
+            if called is sys.modules and use.members is not vars(sys):  # Under a name of its own.
+                self.names_anything = self.names_anything or start
             if type(called) is _Function and self.authors.of(called.__globals__) == names.LIBRARY:
                 self.enter_lookups(called.__code__, (file, use.line, ""))
                 self.enter_inner_imports(called.__code__, called.__globals__, (file, use.line, ""))

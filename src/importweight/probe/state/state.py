@@ -245,7 +245,7 @@ def _is_made_on_demand(module: "Any", name: str, members: "dict[str, Any]") -> b
 
 def _lazy_names(module: "Any", members: "dict[str, Any]") -> "set[str]":
     is_ours = getattr(members.get("__getattr__"), "__module__", "") == "lean_workers"
-    if is_ours or not ("__getattr__" in members or hasattr(type(module), "__getattr__")):
+    if not (("__getattr__" in members and not is_ours) or hasattr(type(module), "__getattr__")):
         return set()
     # Its own workings, which asking for a name needs, begin with an underscore or are modules.
     names = [name for name in list(members) if type(name) is str and name[:1] != "_"]

@@ -105,7 +105,8 @@ class _GroupView:
         if writable := self.group.writable_array_bytes:
             remark = (
                 f"Windows still charges each worker {format_size(writable)}, unless the arrays "
-                "are read-only: `array.flags.writeable = False` before the workers start"
+                "are read-only. If nothing writes to them, set `array.flags.writeable = False` "
+                "before the workers start"
             )
         is_notable = remark or cure.saves.size(self.report.metric) >= MIB
         return [saves, "saved by sharing arrays", Span(remark, "quiet")] if is_notable else None
