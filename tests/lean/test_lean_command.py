@@ -154,7 +154,7 @@ def test_a_cut_that_changes_only_the_results_is_found_and_dropped(job):
     ("result", "verdict", "said"),
     [
         ("__import__('os').getpid()", "unrepeatable", "only the parts that do repeat"),
-        ("None", "empty", "sent nothing that could be compared"),
+        ("None", "empty", "sent nothing to compare"),
     ],
 )
 @pytest.mark.slow

@@ -214,7 +214,7 @@ class WriteJudge:
         if module not in self.skipped or self.graph.is_own(module):
             return True
         uses = self.observation.at_import.get(module, ())
-        held = (use for use in uses if use.root and self.is_held_and_not_shared(use.module))
+        held = (use for use in uses if self.is_held_and_not_shared(use.module))
         return any(
             f"{use.module}:{use.name}" in self.reads or use.module in self._set_up_by_the_user
             for use in held

@@ -122,6 +122,13 @@ PROGRAMS = {
             "extra, host",
         )
     ),
+    "a switch makes a library set a constant of one that it imports by name": switched_on(
+        plugin(
+            "SCALE = 1",
+            f"import importlib\n{SWITCH}setattr(importlib.import_module('host'), 'scale'.upper(), 2)",
+            "host.SCALE",
+        )
+    ),
     "a file draws as many numbers as a constant says, which is then edited": Program(
         work(
             "import config, model, random\ndef plot():\n    return model.draw()\n"

@@ -28,6 +28,7 @@ _TORCH_SETTINGS = {
         "torch.get_float32_matmul_precision()",
     ),
     "widener": ("torch.set_default_dtype(torch.float64)", "str(torch.ones(1).dtype)"),
+    "printer": ("torch.set_printoptions(precision=2)", "str(torch.tensor([1 / 3]))"),
     "freezer": (
         "torch.set_grad_enabled(False)",
         "(torch.ones(1, requires_grad=True) * n).requires_grad",

@@ -3,7 +3,7 @@
 from dataclasses import replace
 
 from lean.traps.effects import plugin
-from lean.traps.parts import heavy, work
+from lean.traps.parts import heavy, script, work
 from support.lean_programs import Program
 
 
@@ -43,6 +43,38 @@ PROGRAMS = {
         "import csv\ncsv.field_size_limit(131072)",
         "return size(), csv.field_size_limit()",
         after="import csv\ncsv.field_size_limit(10**8)",
+    ),
+    "a late import would ask for a setting that the initializer has changed": Program(
+        work(
+            "import finder, host, extra\ndef plot():\n    return extra.size()\n"
+            "def start():\n    host.put('f64')\n"
+            "def rare(n):\n    return finder.find('artxe').KIND",
+            train=script(
+                "with spawn.Pool(1, data.start) as pool:\n"
+                "    trainer.fit(pool.imap(data.load, range(6)))"
+            ),
+        ),
+        {
+            "host": "_held = ['f32']\ndef get():\n    return _held[0]\n"
+            "def put(kind):\n    _held[0] = kind",
+            **heavy("extra", "import host\nKIND = host.get()"),
+        },
+    ),
+    "a library lists its own parts, of which another library loads one": Program(
+        plugin("", "", "host.steps()").files,
+        {
+            "host/__init__.py": "import sys\ndef steps():\n"
+            "    return [n for n in dir(sys.modules[__name__]) if n.startswith('step_')]",
+            "host/step_blur.py": "",
+            **heavy("extra", "import host.step_blur"),
+        },
+    ),
+    "a library is first to ask for a cached path, and the work changes its folder": plugin(
+        "import functools, os\n@functools.lru_cache(None)\n"
+        "def place(name):\n    return os.path.abspath(name)",
+        "import host\nROOT = host.place('data')",
+        "os.chdir('/'), host.place('data')",
+        "host, os",
     ),
     "the work lists the classes of a module that it imports by name": Program(
         work(

@@ -94,9 +94,12 @@ class Inputs:
         is_library = self.authors.of(scope) == names.LIBRARY
         trusted = _package_of(scope["__name__"]) if is_library else ""
         assigned = {name for step, name, _ in names.steps_of(code) if step == "STORE_ATTR"}
-        for text in names.texts_in(code) if "modules" in code.co_names else ():
+        asks_by_name = not {"modules", "import_module"}.isdisjoint(code.co_names)
+        for text in names.texts_in(code) if asks_by_name else ():
             looked_up = names.members_of(sys.modules.get(text))
             uses = [*uses, *names.loose_uses(code.co_names, looked_up)]
+            if "setattr" in code.co_names and _package_of(text) != trusted:
+                found += [f"{text}:{name}" for name in looked_up]
         for use in uses:
             value, key = use.members.get(use.name), f"{use.members.get('__name__')}:{use.name}"
             if use.name in assigned:

@@ -33,7 +33,7 @@ class NativeCalls:
             # a call counts only if it is made for its effect.
             is_anothers = package != importer.partition(".")[0]
             if is_for_effect or (is_anothers and self.authors.of(home) != self.names.COMMON):
-                reaches = package if self.goes_into_c(function) else home["__name__"]
+                reaches = package if self.sets_for_all(function) else home["__name__"]
                 yield f"{reaches}:{function.__name__}"
 
     def assignments(self, code: "Any", scope: "dict[str, Any]") -> "Iterator[str]":
@@ -69,11 +69,14 @@ class NativeCalls:
         home = self.home_of(value) if _is_native(value) else {}
         return "__name__" in home and not self.names.is_standard(home)
 
-    def goes_into_c(self, function: "Any") -> bool:
-        """It is native, or calls such a function for its effect."""
+    def sets_for_all(self, function: "Any") -> bool:
+        """It is native, calls such a function for its effect, or assigns to a global object."""
         if _is_native(function):
             return True
-        called = self.functions_in(function.__code__, function.__globals__)
+        code, scope = function.__code__, function.__globals__
+        if any(root in scope for root, *_ in self.names.assigned_paths(code)):
+            return True
+        called = self.functions_in(code, scope)
         return any(is_for_effect and _is_native(each) for each, is_for_effect in called)
 
     def home_of(self, function: "Any") -> "dict[str, Any]":

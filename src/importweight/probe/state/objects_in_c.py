@@ -11,6 +11,7 @@ _Function, _Module = type(lambda: None), type(sys)
 _attributes_of = type.__dict__["__dict__"].__get__
 _POINTER = tuple.__itemsize__
 _IMMUTABLE = (str, bytes, int, float, complex, type(None), type, _Function, _Module)
+_ASK_THE_PROCESS = frozenset(("environ", "getenv", "getcwd", "abspath", "realpath"))
 
 
 def has_fields(kind: "Any") -> bool:
@@ -104,7 +105,7 @@ def _reads_a_setting(function: "Any") -> bool:
     names = [name for name in function.__code__.co_names if not name.startswith("__")]
     named = [function.__globals__.get(name) for name in names]
     is_setting = any(type(each) in (str, int, float, bool, dict) for each in named)
-    return is_setting or not {"environ", "getenv", "getcwd"}.isdisjoint(names)
+    return is_setting or not _ASK_THE_PROCESS.isdisjoint(names)
 
 
 def _inside(cached: "Any") -> "tuple[dict[Any, Any], list[Any]]":

@@ -315,6 +315,8 @@ class Walk:
 
     def enter_listed_modules(self, code: "Any", scope: "Any", origin: "Origin") -> None:
         """`dir(package)` would miss a skipped part, and no stand-in would notice."""
+        if {"modules", "__name__"}.issubset(code.co_names):  # As in dir(sys.modules[__name__]).
+            self.enter_module(scope, origin)
         arguments = [each for _, each, _ in self.names.steps_of(code) if type(each) is str]
         for function, name in zip(arguments, arguments[1:]):  # noqa: B905, RUF007
             imported_here = sys.modules.get(name) if name in code.co_names else None

@@ -160,5 +160,5 @@ def _proof(group: LeanGroup) -> str:
             f", only the parts that do repeat were compared, and {state}."
         )
     if group.results == "empty":
-        return f"These workers sent nothing that could be compared, so only {state} was."
+        return f"These workers sent nothing to compare, so only {state} was compared."
     return ""
