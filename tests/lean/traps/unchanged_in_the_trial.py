@@ -62,9 +62,9 @@ PROGRAMS = {
     ),
     "a name from the data leads to a table that a skipped part fills": Program(
         work("""
-            import kit, pydoc
+            import finder, kit
             def rare(n):
-                return kit.table.__name__, pydoc.locate("kit.table." + "dnif"[::-1])()
+                return kit.table.__name__, getattr(finder.find("elbat.tik"), "dnif"[::-1])()
         """),
         {
             "kit/__init__.py": "from . import table\nfrom .nets import Base",
