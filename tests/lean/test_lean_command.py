@@ -433,6 +433,13 @@ def test_the_vision_sample_comes_down_to_torch_alone(project, frameworks_python)
     assert "lean_workers:" not in cured.err
 
 
+def test_a_lookup_that_keeps_every_import_is_named(job):
+    project = job()
+    project.write(data=DATA.format(more="", result="__import__('gib'[::-1]).__name__"))
+    text = project.run("lean", *JOB).flat
+    assert "since it looks up modules or globals by names that it works out (data.py:" in text
+
+
 def test_check_notices_each_way_in_which_the_saving_is_lost(job):
     project = job()
     lean(project, "--write")

@@ -75,6 +75,8 @@ class Observation(Struct, frozen=True):
     own_words: set[str]
     expected: set[str]
     """The modules that the work looks for, and does not import itself."""
+    lookups: set[tuple[str, int]] = set()
+    """The user's files and lines from which the work can come to names that no code spells out."""
     work_code: list[OwnCode] = []
     """The user's functions that the work can reach."""
     import_code: dict[str, list[OwnCode]] = {}
@@ -85,6 +87,9 @@ class Observation(Struct, frozen=True):
     """The modules that opened or looked for a file, or listed a folder, as they were imported."""
     reads_variables: set[str] = set()
     """Those that asked for an environment variable."""
+    sets_variable: dict[str, set[str]] = {}
+    """By variable, those that set or removed it, even if that changed nothing."""
+    changes_folder: set[str] = set()
     calls_c: set[str] = set()
     """Those that took a function from a C library, through ctypes."""
     sets_in_c: set[str] = set()

@@ -33,6 +33,7 @@ def unseen_effects(judge: WriteJudge) -> list[Keep]:
         *_writers_by_setting(judge),
         *_users_of_job_files(judge),
         *_drawers(judge),
+        *_setters_of_what_is_inherited(judge),
         *_setters_of_the_jobs_settings(judge),
     ]
 
@@ -98,6 +99,16 @@ def _setters_of_the_jobs_settings(judge: WriteJudge) -> Iterator[Keep]:
             changes = graph.possible_changes(module) if name in graph.source(module) else ()
             if any(each.target == target for each in changes):
                 yield Keep((module,), f"it uses {target}, as your own code does")
+
+
+def _setters_of_what_is_inherited(judge: WriteJudge) -> Iterator[Keep]:
+    """A worker has that from the parent's own import, but only until the parent changes it."""
+    observation = judge.observation
+    for name in sorted(observation.words.intersection(observation.sets_variable)):
+        for module in sorted(judge.skipped & observation.sets_variable[name]):
+            yield Keep((module,), f"it sets the environment variable {name}")
+    for module in sorted(judge.skipped & observation.changes_folder):
+        yield Keep((module,), "it changes the current folder")
 
 
 def _drawers(judge: WriteJudge) -> Iterator[Keep]:

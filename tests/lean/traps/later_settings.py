@@ -3,7 +3,7 @@
 from dataclasses import replace
 
 from lean.traps.effects import plugin, standard
-from lean.traps.parts import heavy, work
+from lean.traps.parts import heavy, script, work
 from lean.traps.settings import package
 from support.lean_programs import Program
 
@@ -48,7 +48,30 @@ def loads_a_plugin(source, edit):
     return Program(program.files, libraries, skipped=(), edit=edit)
 
 
+def changed_by_the_parent(effect, change, rare):
+    """With the switch, the parent makes the `change` before it starts its workers."""
+    program = standard("os", effect, rare)
+    body = f"""
+        if os.path.exists("strict"):
+            {change}
+        with spawn.Pool(1) as pool:
+            trainer.fit(pool.imap(data.load, range(6)))
+    """
+    return switched_on(
+        replace(program, files={**program.files, "train": script(body, "import os")})
+    )
+
+
 PROGRAMS = {
+    "a library sets a variable that a switch makes the parent set too": changed_by_the_parent(
+        "_os.environ['BACKEND'] = 'cpu'", "os.environ['BACKEND'] = 'gpu'", "os.getenv('BACKEND')"
+    ),
+    "a library removes a variable that a switch makes the parent set": changed_by_the_parent(
+        "_os.environ.pop('BACKEND', None)", "os.environ['BACKEND'] = 'gpu'", "os.getenv('BACKEND')"
+    ),
+    "a library goes to a folder that a switch makes the parent leave": changed_by_the_parent(
+        "_os.chdir(_os.path.dirname(__file__) + '/../project')", "os.chdir('/')", "os.getcwd()"
+    ),
     "a switch makes a library load a plugin": loads_a_plugin(
         f"{SWITCH}import fast", {"./strict": ""}
     ),

@@ -160,7 +160,10 @@ class Explainer:
             return RemainingPart(name, cost, file, line, cause.reason, remedy)
         if isinstance(cause, WorkUse) and cause.file:
             file = self.project.relative(cause.file) or cause.file
-            return RemainingPart(name, cost, file, cause.line, "the work may use it")
+            reason = "the work may use it"
+            if (cause.file, cause.line) in self.graph.observation.lookups:
+                reason += ", since it looks up modules or globals by names that it works out"
+            return RemainingPart(name, cost, file, cause.line, reason)
         if isinstance(cause, WorkUse) and cause.sent:
             role, _, sent = cause.sent.partition("=")
             return self.hand_overs.part(name, cost, role, sent)

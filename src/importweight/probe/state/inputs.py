@@ -1,4 +1,4 @@
-"""Note which imports depend on something outside their own text: a file, a variable or C code.
+"""Note which imports reach outside their own text: to a file, a variable, a folder or C code.
 
 With another answer, such an import may do what the trial has not seen. Opening a file and listing
 a folder are seen from Python 3.8 on.
@@ -15,6 +15,9 @@ _Function, _TABLES = type(lambda: None), (dict, list, set)
 _HOME = os.path.expanduser("~")
 _SCRIPT = "__mp_main__"
 _READS_A_VARIABLE = vars(type(os.environ))["__getitem__"].__code__
+_SET_A_VARIABLE = [
+    getattr(type(os.environ), name).__code__ for name in ("__setitem__", "__delitem__", "pop")
+]
 
 
 class Inputs:
@@ -22,6 +25,9 @@ class Inputs:
         self.tracer, self.names, self.authors = tracer, names, authors
         self.files: "set[str]" = set()
         self.variables: "set[str]" = set()
+        self.setters: "dict[str, set[str]]" = {}
+        """By variable, the modules that set or removed it."""
+        self.movers: "set[str]" = set()  # They changed the current folder.
         self.c_functions: "set[str]" = set()
         self.system_functions: "set[str]" = set()
         """The names of those C functions that are not from a library with a path of its own."""
@@ -33,6 +39,8 @@ class Inputs:
             sys.addaudithook(self.note_event)
 
     def note_event(self, event: str, arguments: "Any") -> None:
+        if event == "os.chdir":
+            self.note(self.movers, sys._getframe(1))
         if event in ("open", "os.listdir", "os.scandir"):
             is_ours = type(arguments[0]) is int or str(arguments[0]).startswith("/proc/")
             if not is_ours:
@@ -60,7 +68,7 @@ class Inputs:
         return sorted({module for path in paths for module in self.job_files[path]})
 
     def note_call(self, frame: "Any") -> bool:
-        """True if this function of the standard library asks for one of those."""
+        """True if this function of the standard library reaches outside, as it may do again."""
         if frame.f_code.co_name == "__getitem__" and frame.f_globals.get("__name__") == "ctypes":
             self.note(self.c_functions, frame)
             library, name = [frame.f_locals[each] for each in frame.f_code.co_varnames[:2]]
@@ -69,6 +77,10 @@ class Inputs:
             return True
         if frame.f_code is _READS_A_VARIABLE:
             self.note(self.variables, frame)
+            return True
+        if frame.f_code in _SET_A_VARIABLE:
+            if frame.f_locals["self"] is os.environ:
+                self.note(self.setters.setdefault(str(frame.f_locals["key"]), set()), frame)
             return True
         asks_about_a_file = "stat" in frame.f_code.co_names
         if asks_about_a_file:

@@ -169,6 +169,8 @@ class Observer:
             "import_code": self.own_functions(),
             "reads_files": sorted(self.inputs.files),
             "reads_variables": sorted(self.inputs.variables),
+            "sets_variable": {name: sorted(each) for name, each in self.inputs.setters.items()},
+            "changes_folder": sorted(self.inputs.movers),
             "uses_job_files": self.inputs.users_of_job_files(),
             "calls_c": sorted(self.inputs.c_functions),
             "sets_in_c": self.setters_in_c(),

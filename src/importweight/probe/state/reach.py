@@ -458,7 +458,9 @@ class Walk:
             level = following
 
     def report(self) -> "dict[str, Any]":
+        lookups = filter(None, (self.names_anything, self.reads_callers_globals))
         return {
+            "lookups": [origin[:2] for origin in lookups],
             "used": [(*binding, *origin) for binding, origin in self.used.items()],
             "read": [f"{module}:{name}" for module, name in self.read],
             "words": sorted(self.words),
