@@ -21,6 +21,8 @@ _SHARED_BY_ALL = frozenset(("torch", "numpy"))
 _TORCH_OPS = "torch:ops"
 # Nearly every library adds to these. Each goes with the name by which the work would read it.
 _ONLY_IF_ASKED_FOR = {WARNING_FILTERS: "catch_warnings", LOGGER_NAMES: "loggerDict"}
+# With these, the user's code works out a variable's name, or starts a program that gets them all.
+_READ_ANY_VARIABLE = ("environ", "getenv", "subprocess", "system", "popen")
 _ENVIRONMENT = ":$"
 _LOGGER = ":@"
 _LABEL = ":#"  # A text that is set on functions of the standard library.
@@ -139,8 +141,8 @@ class WriteJudge:
             return self.reads.calls_operators or bool({"jit", "export"} & self.observation.words)
         if key.startswith(_ENVIRONMENT):
             # A worker inherits what the parent's imports set, so this is rare, and mostly a PATH.
-            asks_by_text = not self.observation.own_words.isdisjoint(("environ", "getenv"))
-            return name[1:] in self.observation.words or asks_by_text
+            may_read_any = not self.observation.own_words.isdisjoint(_READ_ANY_VARIABLE)
+            return name[1:] in self.observation.words or may_read_any
         if key.startswith(_LOGGER):  # One that the work holds is compared where it is held.
             return self._is_asked_for(name[1:]) or self._may_serve_the_work(name[1:])
         if key.startswith(_LABEL):

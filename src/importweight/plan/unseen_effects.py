@@ -32,6 +32,7 @@ def unseen_effects(judge: WriteJudge) -> list[Keep]:
         *_leavers_of_code(judge),
         *_writers_by_setting(judge),
         *_users_of_job_files(judge),
+        *_readers_of_what_the_work_sets(judge),
         *_drawers(judge),
         *_setters_of_what_is_inherited(judge),
         *_setters_of_the_jobs_settings(judge),
@@ -99,6 +100,15 @@ def _setters_of_the_jobs_settings(judge: WriteJudge) -> Iterator[Keep]:
             changes = graph.possible_changes(module) if name in graph.source(module) else ()
             if any(each.target == target for each in changes):
                 yield Keep((module,), f"it uses {target}, as your own code does")
+
+
+def _readers_of_what_the_work_sets(judge: WriteJudge) -> Iterator[Keep]:
+    """Made late, such an import would find the new value."""
+    targets = {each.target for each in judge.graph.changes_in(judge.observation.work_code)}
+    for module in sorted(judge.skipped) if targets else ():
+        uses = judge.observation.at_import.get(module, ())
+        if read := targets.intersection(f"{use.module}.{use.name}" for use in uses):
+            yield Keep((module,), f"it uses {min(read)}, which the work acts on")
 
 
 def _setters_of_what_is_inherited(judge: WriteJudge) -> Iterator[Keep]:

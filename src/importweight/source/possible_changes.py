@@ -39,7 +39,7 @@ def possible_changes(parsed: Parsed, functions_at: Collection[int] = ()) -> set[
     return {
         PossibleChange(target, is_conditional, _has_only_constants(node))
         for node, is_conditional in _may_run(parsed, nodes)
-        for target in _targets(parsed, node)
+        for target in _targets(parsed, node, is_conditional)
     }
 
 
@@ -84,10 +84,15 @@ def _is_fixed(parsed: Parsed, test: ast.expr) -> bool:
     return is_single and any(name in _FIXED for name in names)
 
 
-def _targets(parsed: Parsed, node: ast.AST) -> Iterator[str]:
+def _targets(parsed: Parsed, node: ast.AST, is_conditional: bool = False) -> Iterator[str]:
     """Only those that begin with an imported name."""
     changed: list[ast.expr] = []
-    if isinstance(node, ast.Expr) and isinstance(node.value, ast.Call):
+    # A base may register its subclasses. For a class that is always made, a trial shows that.
+    if isinstance(node, ast.ClassDef) and is_conditional:
+        changed = node.bases
+    elif isinstance(node, ast.Call) and dotted(node.func) == "type" and node.args[1:]:
+        changed = getattr(node.args[1], "elts", [])
+    elif isinstance(node, ast.Expr) and isinstance(node.value, ast.Call):
         is_setattr = dotted(node.value.func) in ("setattr", "delattr")
         changed = node.value.args[:1] if is_setattr else [node.value.func]
     elif isinstance(node, ast.Assign | ast.Delete):

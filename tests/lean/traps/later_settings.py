@@ -152,6 +152,13 @@ PROGRAMS = {
             "host.SCALE",
         )
     ),
+    "a switch makes a library define a subclass that registers itself": switched_on(
+        plugin(
+            "KINDS = []\nclass Base:\n    def __init_subclass__(kind):\n        KINDS.append(kind)",
+            f"import host\n{SWITCH}class Fast(host.Base):\n        pass",
+            "host.KINDS",
+        )
+    ),
     "a file draws as many numbers as a constant says, which is then edited": Program(
         work(
             "import config, model, random\ndef plot():\n    return model.draw()\n"

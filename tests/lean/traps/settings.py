@@ -58,6 +58,11 @@ PROGRAMS = {
     "a library sets a variable for child programs with putenv": standard(
         "os", "_os.putenv('CODEC', 'fast')", "os.popen('echo codec $CODEC').read()"
     ),
+    "a library adds to a variable that only another program reads": standard(
+        "subprocess",
+        "_os.environ['CODEC'] = _os.environ.get('CODEC', '') + 'x'",
+        "subprocess.check_output('echo $CODEC', shell=True)",
+    ),
     "a library teaches url parsing a new scheme": standard(
         "urllib.parse",
         "import urllib.parse as parse\nparse.uses_relative.append('s3')\nparse.uses_netloc.append('s3')",

@@ -76,6 +76,17 @@ PROGRAMS = {
         "os.chdir('/'), host.place('data')",
         "host, os",
     ),
+    "a late import would copy a value that a rare sample has just set": Program(
+        work("""
+            import finder, host, extra
+            def plot():
+                return extra.size()
+            def rare(n):
+                host.LEVEL = 5
+                return finder.find("artxe").LEVEL
+        """),
+        {"host": "LEVEL = 1", **heavy("extra", "import host\nLEVEL = host.LEVEL")},
+    ),
     "the work lists the classes of a module that it imports by name": Program(
         work(
             """
