@@ -116,7 +116,7 @@ def _setters_of_what_is_inherited(judge: WriteJudge) -> Iterator[Keep]:
     observation = judge.observation
     for name in sorted(observation.words.intersection(observation.sets_variable)):
         for module in sorted(judge.skipped & observation.sets_variable[name]):
-            yield Keep((module,), f"it sets the environment variable {name}")
+            yield Keep((module,), f"it changes the environment variable {name}")
     for module in sorted(judge.skipped & observation.changes_folder):
         yield Keep((module,), "it changes the current folder")
 
