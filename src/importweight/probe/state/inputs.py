@@ -106,12 +106,12 @@ class Inputs:
         is_library = self.authors.of(scope) == names.LIBRARY
         trusted = _package_of(scope["__name__"]) if is_library else ""
         assigned = {name for step, name, _ in names.steps_of(code) if step == "STORE_ATTR"}
-        asks_by_name = not {"modules", "import_module"}.isdisjoint(code.co_names)
-        for text in names.texts_in(code) if asks_by_name else ():
+        for text in names.texts_in(code) if "modules" in code.co_names else ():
             looked_up = names.members_of(sys.modules.get(text))
             uses = [*uses, *names.loose_uses(code.co_names, looked_up)]
-            if "setattr" in code.co_names and _package_of(text) != trusted:
-                found += [f"{text}:{name}" for name in looked_up]
+        for module in self.imported_by_name(code) if "setattr" in code.co_names else ():
+            if _package_of(module) != trusted:
+                found += [f"{module}:{name}" for name in names.members_of(sys.modules.get(module))]
         for use in uses:
             value, key = use.members.get(use.name), f"{use.members.get('__name__')}:{use.name}"
             if use.name in assigned:
@@ -120,6 +120,12 @@ class Inputs:
                 named = self.tables_of(value) if type(value) is _Function else [key]
                 found += [each for each in named if _package_of(each) != trusted]
         return found
+
+    def imported_by_name(self, code: "Any") -> "list[str]":
+        """The texts that it hands straight to `import_module`."""
+        steps = self.names.steps_of(code)
+        after = [steps[at + 1] for at, step in enumerate(steps) if step[1] == "import_module"]
+        return [text for step, text, _ in after if step == "LOAD_CONST" and type(text) is str]
 
     def tables_of(self, function: "Any") -> "list[str]":
         """The globals that it sets, and the tables that it names."""
