@@ -11,6 +11,7 @@ Any other module needs all that it imports.
 from collections import defaultdict
 from collections.abc import Collection, Iterable, Iterator
 from dataclasses import dataclass, field
+from functools import cached_property
 from pathlib import Path
 
 from importweight.model.cost import Cost
@@ -107,16 +108,20 @@ class NeedGraph:
             parsed = self._parsed(module)
             found = possible_changes(parsed) if parsed else set()
             called = self.observation.import_code.get(module, ())
-            self._possible[module] = found | self.changes_in(called)
+            self._possible[module] = found | self._changes_in(called)
         return self._possible[module]
+
+    @cached_property
+    def changes_by_the_work(self) -> set[PossibleChange]:
+        """Those of the user's functions that the work can reach."""
+        return self._changes_in(self.observation.work_code)
 
     def changes_by_the_job(self, skipped: Collection[str]) -> set[PossibleChange]:
         """Those of the user's code in a worker that lacks the `skipped` modules."""
         held = [module for module in self.modules if self.is_own(module) and module not in skipped]
-        in_work = self.changes_in(self.observation.work_code)
-        return in_work.union(*map(self.possible_changes, held))
+        return self.changes_by_the_work.union(*map(self.possible_changes, held))
 
-    def changes_in(self, functions: Iterable[OwnCode]) -> set[PossibleChange]:
+    def _changes_in(self, functions: Iterable[OwnCode]) -> set[PossibleChange]:
         found: set[PossibleChange] = set()
         for module, lines in lines_by_module(functions).items():
             if parsed := self._parsed(module):

@@ -104,7 +104,7 @@ def _setters_of_the_jobs_settings(judge: WriteJudge) -> Iterator[Keep]:
 
 def _readers_of_what_the_work_sets(judge: WriteJudge) -> Iterator[Keep]:
     """Made late, such an import would find the new value."""
-    targets = {each.target for each in judge.graph.changes_in(judge.observation.work_code)}
+    targets = {each.target for each in judge.graph.changes_by_the_work}
     for module in sorted(judge.skipped) if targets else ():
         uses = judge.observation.at_import.get(module, ())
         if read := targets.intersection(f"{use.module}.{use.name}" for use in uses):

@@ -94,8 +94,9 @@ class Walk:
             self.drain()
         if self.names_anything:
             self.module_names.update(sys.modules)
-        if self.names_anything or self.looks_up_modules:
-            self.use_whole_modules(self.names_anything or self.looks_up_modules or _UNKNOWN)
+            self.use_whole_modules(self.names_anything)
+        elif self.looks_up_modules:
+            self.use_whole_modules(self.looks_up_modules)
         self.read_common_code()
 
     def use_whole_modules(self, origin: "Origin") -> None:
